@@ -1,0 +1,86 @@
+//! Runs commands in a sealed folder, and measures their wall time and peak memory.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+pub const GSTACK: &str = env!("CARGO_BIN_EXE_gstack");
+
+#[derive(Clone, Copy)]
+pub struct Sample {
+    pub ms: f64,
+    pub peak_mb: f64,
+}
+
+pub struct Bench(tempfile::TempDir);
+
+impl Bench {
+    pub fn new() -> Self {
+        let bench = Self(tempfile::tempdir().unwrap());
+        std::fs::create_dir(bench.path("home")).unwrap();
+        bench
+    }
+
+    pub fn path(&self, path: &str) -> PathBuf {
+        self.0.path().canonicalize().unwrap().join(path)
+    }
+
+    /// A program with a scratch home and a cleared environment, in the folder `project`.
+    pub fn command(&self, project: &str, program: impl AsRef<Path>, arguments: &str) -> Command {
+        std::fs::create_dir_all(self.path(project).join(".git")).unwrap();
+        let mut command = Command::new(program.as_ref());
+        command.args(arguments.split_whitespace()).current_dir(self.path(project));
+        command.env_clear().env("HOME", self.path("home")).env("PATH", self.path("bin"));
+        command.stdin(Stdio::null()).stdout(Stdio::null());
+        command
+    }
+}
+
+/// A peer's program, which `benches/run` installs.
+pub fn peer(name: &str) -> PathBuf {
+    let folder = std::env::var_os("BENCH_PEERS").expect("run the benchmark with benches/run, which installs the peers");
+    Path::new(&folder).join("bin").join(name)
+}
+
+/// Runs a command that must succeed.
+#[expect(clippy::zombie_processes, reason = "wait4 reaps the child, and reports its memory too")]
+pub fn time(command: &mut Command) -> Sample {
+    let started = Instant::now();
+    let child = command.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    let mut status = 0;
+    // SAFETY: `rusage` is plain data, and both pointers outlive the call.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::wait4(child.id().cast_signed(), &raw mut status, 0, &raw mut usage);
+        usage
+    };
+    let ms = started.elapsed().as_secs_f64() * 1e3;
+    assert_eq!(status, 0, "{command:?} failed");
+    Sample { ms, peak_mb: usage.ru_maxrss as f64 / 1024.0 }
+}
+
+/// The median for each contestant. They take turns, so that a busy moment hits all alike.
+pub fn race<const N: usize>(rounds: usize, mut run: impl FnMut(usize, usize) -> Sample) -> [Sample; N] {
+    let mut samples = [(); N].map(|()| Vec::new());
+    for round in 0..rounds {
+        for contestant in (0..N).map(|turn| (turn + round) % N) {
+            samples[contestant].push(run(contestant, round));
+        }
+    }
+    samples.map(|samples| Sample {
+        ms: median(samples.iter().map(|sample| sample.ms)),
+        peak_mb: median(samples.iter().map(|sample| sample.peak_mb)),
+    })
+}
+
+pub fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<_> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+/// Writes out what earlier runs left in the page cache, so that the next does not pay for it.
+pub fn settle() {
+    // SAFETY: `sync` takes no arguments and cannot fail.
+    unsafe { libc::sync() }
+}

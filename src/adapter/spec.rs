@@ -1,0 +1,125 @@
+//! The format of `adapter.toml`.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::files::RelPath;
+
+/// Stands for the router's name in an adapter's values.
+const ROUTER_NAME: &str = "{name}";
+
+/// How one harness loads skills, and how it carries out each verb.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AdapterSpec {
+    /// The harness's name for people.
+    pub title: String,
+    /// Its programs. One of them on PATH means that the harness is installed.
+    #[serde(default)]
+    pub programs: Vec<String>,
+    /// What the user types to start a router. `{name}` stands for the router's name.
+    start: String,
+    /// Words that name the harness or its tools, and so do not belong in a router pack's own text.
+    #[serde(default)]
+    pub words: Vec<String>,
+    pub paths: Paths,
+    /// A verb with a `use` is one of the harness's capabilities.
+    #[serde(default)]
+    pub verbs: BTreeMap<Verb, Mapping>,
+    /// Keys added to a router's header. One that the pack sets too is joined with the pack's value.
+    #[serde(default)]
+    pub router_header: BTreeMap<String, String>,
+    /// Files installed beside a router.
+    #[serde(default)]
+    pub glue: Vec<Glue>,
+}
+
+impl AdapterSpec {
+    pub fn start(&self, router: &str) -> String {
+        self.start.replace(ROUTER_NAME, router)
+    }
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Paths {
+    /// The harness's folder in the user's home.
+    pub user: RelPath,
+    /// The harness's folder in a project.
+    pub project: RelPath,
+    /// The folder of skills inside either.
+    pub skills: RelPath,
+    /// Environment variables that move the user's folder. The first that is set counts.
+    #[serde(default)]
+    pub moved_by: Vec<MovedBy>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct MovedBy {
+    pub variable: String,
+    /// Where the harness's folder lies inside the one that the variable names.
+    pub join: Option<RelPath>,
+}
+
+/// What a playbook may ask of any harness.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Verb {
+    Spawn,
+    Todo,
+    Ask,
+    Wake,
+    Transcript,
+}
+
+impl Verb {
+    pub const ALL: [Self; 5] = [Self::Spawn, Self::Todo, Self::Ask, Self::Wake, Self::Transcript];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Spawn => "spawn",
+            Self::Todo => "todo",
+            Self::Ask => "ask",
+            Self::Wake => "wake",
+            Self::Transcript => "transcript",
+        }
+    }
+}
+
+/// One line of a router's legend. Both values are templates.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Mapping {
+    /// The harness's own way.
+    #[serde(rename = "use")]
+    pub native: Option<String>,
+    /// What to do where it has none, or the tool is missing from a session.
+    pub fallback: Option<String>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Glue {
+    /// A template in the adapter's folder.
+    pub template: String,
+    /// Where it goes in the harness's folder. `{name}` stands for the router's name.
+    path: RelPath,
+    /// Whether the harness shows the file's name and description to the model on every turn.
+    #[serde(default)]
+    pub advertised: bool,
+}
+
+impl Glue {
+    pub fn path(&self, router: &str) -> String {
+        self.path.replace(ROUTER_NAME, router)
+    }
+
+    /// Whether some router's name would give `path`.
+    pub fn could_be(&self, path: &str) -> bool {
+        let Some((before, after)) = self.path.split_once(ROUTER_NAME) else { return *self.path == *path };
+        path.strip_prefix(before).and_then(|rest| rest.strip_suffix(after)).is_some_and(|name| !name.contains('/'))
+    }
+}

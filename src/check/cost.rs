@@ -1,0 +1,92 @@
+//! What a router pack costs a model's context in one harness.
+
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::unit::Unit;
+use crate::adapter::Adapter;
+use crate::pack::{Header, Part, RouterPack};
+use crate::render::Tree;
+
+pub const ROUTER_BUDGET: usize = 3072;
+pub const EVERY_TURN_BUDGET: usize = 300;
+
+#[derive(Clone, Copy, Default, Serialize, JsonSchema)]
+pub struct Size {
+    pub bytes: usize,
+    /// An estimate: a quarter of the bytes.
+    pub tokens: usize,
+}
+
+impl Size {
+    pub fn of(bytes: usize) -> Self {
+        Self { bytes, tokens: bytes.div_ceil(4) }
+    }
+}
+
+#[derive(Default, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Cost {
+    pub harness: String,
+    /// The names and descriptions that the harness shows the model.
+    pub every_turn: Size,
+    /// The entry file, loaded when the router starts.
+    pub router: Size,
+    /// Each playbook with all that it links to.
+    pub playbooks: Vec<PlaybookCost>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct PlaybookCost {
+    pub name: String,
+    #[serde(flatten)]
+    pub size: Size,
+    pub files: Vec<String>,
+}
+
+impl Cost {
+    pub fn of(unit: &Unit, pack: &RouterPack, adapter: &Adapter, tree: &Tree) -> Self {
+        let glue = adapter
+            .glue
+            .iter()
+            .filter(|glue| glue.advertised)
+            .filter_map(|glue| tree.files.get(&*glue.path(&pack.name)));
+        let advertised = unit.files.get(&pack.router).copied().into_iter().chain(glue);
+        let headers = advertised.filter_map(|blob| Header::parse("", &blob.bytes().ok()?).ok());
+        let playbook = |(name, path, _): (&str, &str, _)| {
+            let files: Vec<_> = reachable(unit, [path.to_owned()], |path| path != pack.router).into_iter().collect();
+            PlaybookCost { name: name.into(), size: Size::of(files.iter().map(|path| size(unit, path)).sum()), files }
+        };
+        Self {
+            harness: adapter.name.clone(),
+            every_turn: Size::of(headers.map(|header| advertised_bytes(&header)).sum()),
+            router: Size::of(size(unit, &pack.router)),
+            playbooks: pack.parts(Part::Playbook).map(playbook).collect(),
+        }
+    }
+}
+
+pub fn advertised_bytes(header: &Header) -> usize {
+    ["name", "description"].iter().filter_map(|key| header.get(key)).map(str::len).sum()
+}
+
+pub fn size(unit: &Unit, path: &str) -> usize {
+    unit.files.get(path).and_then(|blob| blob.bytes().ok()).map_or(0, |bytes| bytes.len())
+}
+
+/// The files that links lead to from `starts`, these included.
+pub fn reachable(
+    unit: &Unit,
+    starts: impl IntoIterator<Item = String>,
+    may_enter: impl Fn(&str) -> bool,
+) -> BTreeSet<String> {
+    let (mut seen, mut queue) = (BTreeSet::new(), Vec::from_iter(starts));
+    while let Some(path) = queue.pop() {
+        if may_enter(&path) && seen.insert(path.clone()) {
+            queue.extend(unit.document(&path).into_iter().flat_map(|document| unit.references(document)));
+        }
+    }
+    seen
+}

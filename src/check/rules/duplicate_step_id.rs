@@ -1,0 +1,32 @@
+use std::collections::HashMap;
+
+use crate::check::unit::Unit;
+use crate::diagnostic::Diagnostic;
+
+rule! {
+    /// Two steps of a router pack have the same id.
+    ///
+    /// Todo lists, the decision log and `resume` find a step by its id, so an id has to name one step in the whole pack.
+    ///
+    /// ```markdown
+    /// 1. `build.plan` Write the plan.
+    /// 2. `build.plan` Make the change.
+    /// ```
+    ///
+    /// Give the second its own id, such as `build.change`.
+    name: "duplicate-step-id", Error, check
+}
+
+fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
+    let mut first_uses = HashMap::new();
+    for document in unit.documents.iter().filter(|_| unit.router().is_some()) {
+        for span in document.outline.steps.iter().filter_map(|step| document.step_id(step)) {
+            let id = document.slice(&span);
+            let fault = document.fault(RULE.name, span, format!("the step id `{id}` is used twice"));
+            match first_uses.get(id) {
+                Some(first) => found.push(fault.help(format!("it is first used at {first}; rename this one"))),
+                None => drop(first_uses.insert(id, format!("{}:{}", fault.source.name, fault.position().0))),
+            }
+        }
+    }
+}

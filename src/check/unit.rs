@@ -1,0 +1,204 @@
+//! What a rule looks at: one skill folder as it would be installed.
+
+use std::collections::BTreeMap;
+use std::ops::{Deref, Range};
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::cost::Cost;
+use crate::adapter::{Adapter, Adapters};
+use crate::diagnostic::Source;
+use crate::files::{self, Blob, below, join};
+use crate::pack::markdown::{self, Outline};
+use crate::pack::{Collection, ENTRY_FILE, Header, Part, RouterPack, Skill};
+use crate::render::{Page, Rendered, RouterRenderer};
+
+/// A skill of a plain collection, or a router pack as it renders for one harness.
+pub struct Unit<'a> {
+    pub kind: Kind<'a>,
+    pub adapters: &'a Adapters,
+    /// Its Markdown files, sorted by path.
+    pub documents: Vec<Document>,
+    /// Every file, by the path that links are written against.
+    pub files: BTreeMap<String, &'a Arc<Blob>>,
+}
+
+pub enum Kind<'a> {
+    Plain { collection: &'a Collection, skill: &'a Skill },
+    Router(Box<Router<'a>>),
+}
+
+pub struct Router<'a> {
+    pub adapter: &'a Adapter,
+    pub cost: Cost,
+}
+
+pub struct Document {
+    pub path: String,
+    /// `Router` for the file that a harness loads, also in a plain skill.
+    pub part: Part,
+    pub page: Page,
+    pub outline: Outline,
+    /// `None` where it is unreadable, or the file needs none.
+    pub header: Option<Header>,
+}
+
+impl Deref for Document {
+    type Target = Page;
+
+    fn deref(&self) -> &Page {
+        &self.page
+    }
+}
+
+impl Document {
+    fn new(path: &str, part: Part, page: Page, header: Option<Header>) -> Self {
+        Self { path: path.into(), part, outline: Outline::of(page.text()), page, header }
+    }
+
+    pub fn slice(&self, span: &Range<usize>) -> &str {
+        &self.text()[span.clone()]
+    }
+
+    /// The id that a numbered item opens with, such as `build.plan`.
+    pub fn step_id(&self, step: &Range<usize>) -> Option<Range<usize>> {
+        let spans = &self.outline.code_spans;
+        let first =
+            spans.get(spans.partition_point(|span| span.start < step.start)).filter(|span| span.end <= step.end)?;
+        let opens_the_item =
+            self.slice(&(step.start..first.start)).chars().all(|c| c.is_ascii_digit() || ".)` \t*".contains(c));
+        let is_word =
+            |word: &str| !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || c == '-' || c == '_');
+        let id = self.slice(first);
+        (opens_the_item && id.split('.').all(is_word) && (id.contains('.') || self.part == Part::Playbook))
+            .then(|| first.clone())
+    }
+
+    pub fn folder(&self) -> &str {
+        files::split(&self.path).0
+    }
+}
+
+/// Where a path leads once the pack is installed.
+pub enum Destination<'a> {
+    File(String, &'a Arc<Blob>),
+    Folder(String),
+    Nothing,
+}
+
+impl<'a> Unit<'a> {
+    pub fn of_skill(collection: &'a Collection, skill: &'a Skill, adapters: &'a Adapters) -> Result<Self> {
+        let mut documents = Vec::new();
+        for (path, blob) in skill.files.iter().filter(|(path, _)| markdown::is_markdown(path)) {
+            let page =
+                Page::literal(Source::new(collection.shown(skill, path), String::from_utf8_lossy(&blob.bytes()?)));
+            documents.push(match path.as_str() {
+                ENTRY_FILE => Document::new(path, Part::Router, page, skill.header.clone()),
+                _ => Document::new(path, Part::Other, page, None),
+            });
+        }
+        documents.sort_by(|a, b| a.path.cmp(&b.path));
+        let files = skill.files.iter().map(|(path, blob)| (path.clone(), blob)).collect();
+        Ok(Self { kind: Kind::Plain { collection, skill }, adapters, documents, files })
+    }
+
+    pub fn of_router(
+        pack: &'a RouterPack,
+        renderer: &RouterRenderer,
+        rendered: &'a Rendered,
+        adapter: &'a Adapter,
+        adapters: &'a Adapters,
+    ) -> Self {
+        let document = |(path, page): (&String, &Page)| {
+            let part = pack.files[path].part;
+            Document::new(path, part, page.clone(), page.header().ok().filter(|_| part != Part::Other))
+        };
+        let documents = rendered.pages.iter().filter(|(path, _)| markdown::is_markdown(path)).map(document).collect();
+        let folder = join(&adapter.paths.skills, &pack.name);
+        let installed =
+            rendered.tree.files.iter().filter_map(|(path, blob)| Some((below(&folder, path)?.to_owned(), blob)));
+        let mut files: BTreeMap<_, _> = installed.collect();
+        for (path, file) in &pack.files {
+            let blob = files.remove(&renderer.installed_path(path)).unwrap_or(&file.blob);
+            files.insert(path.clone(), blob);
+        }
+        let kind = Kind::Router(Box::new(Router { adapter, cost: Cost::default() }));
+        let mut unit = Self { kind, adapters, documents, files };
+        let cost = Cost::of(&unit, pack, adapter, &rendered.tree);
+        if let Kind::Router(router) = &mut unit.kind {
+            router.cost = cost;
+        }
+        unit
+    }
+
+    pub fn router(&self) -> Option<&Router<'a>> {
+        if let Kind::Router(router) = &self.kind { Some(router) } else { None }
+    }
+
+    pub fn into_cost(self) -> Option<Cost> {
+        if let Kind::Router(router) = self.kind { Some(router.cost) } else { None }
+    }
+
+    pub fn parts(&self, part: Part) -> impl Iterator<Item = &Document> {
+        self.documents.iter().filter(move |document| document.part == part)
+    }
+
+    pub fn document(&self, path: &str) -> Option<&Document> {
+        self.documents.binary_search_by(|document| document.path.as_str().cmp(path)).ok().map(|at| &self.documents[at])
+    }
+
+    /// Follows `target` from a folder of this unit. In a collection it may lead into another skill.
+    pub fn follow(&self, folder: &str, target: &str) -> Destination<'a> {
+        if let Some(path) = markdown::follow(folder, target) {
+            let inside = self.files.range(format!("{path}/")..).next();
+            return match self.files.get(&path) {
+                Some(blob) => Destination::File(path, blob),
+                None if path.is_empty() || inside.is_some_and(|(file, _)| below(&path, file).is_some()) => {
+                    Destination::Folder(path)
+                }
+                None => Destination::Nothing,
+            };
+        }
+        let Kind::Plain { collection, skill } = &self.kind else { return Destination::Nothing };
+        let Some(path) = markdown::follow(&join(&skill.name, folder), target) else { return Destination::Nothing };
+        let (name, rest) = path.split_once('/').unwrap_or((&path, ""));
+        let Ok(other) = collection.skills.binary_search_by(|skill| skill.name.as_str().cmp(name)) else {
+            return Destination::Nothing;
+        };
+        match collection.skills[other].files.iter().find(|(file, _)| below(rest, file).is_some()) {
+            Some((file, blob)) if file == rest => Destination::File(format!("../{path}"), blob),
+            Some(_) => Destination::Folder(format!("../{path}")),
+            None => Destination::Nothing,
+        }
+    }
+
+    /// The files of this unit that a document links to, or names in a code span.
+    pub fn references(&self, document: &Document) -> Vec<String> {
+        let links =
+            document.outline.links.iter().filter_map(|link| Some(link.relative()?.0)).filter(|path| !path.is_empty());
+        let spans = document
+            .outline
+            .code_spans
+            .iter()
+            .flat_map(|span| document.slice(span).split_whitespace())
+            .filter(|word| word.contains('.'));
+        let mut found = Vec::new();
+        for target in links.chain(spans.map(String::from)) {
+            match [document.folder(), ""]
+                .into_iter()
+                .map(|folder| self.follow(folder, &target))
+                .find(|to| !matches!(to, Destination::Nothing))
+            {
+                Some(Destination::File(path, _)) => found.push(path),
+                Some(Destination::Folder(folder)) if !folder.is_empty() => {
+                    found.extend(self.files.keys().filter(|path| below(&folder, path).is_some()).cloned())
+                }
+                _ => {}
+            }
+        }
+        found.sort();
+        found.dedup();
+        found
+    }
+}

@@ -1,0 +1,35 @@
+//! `gstack schema`
+
+use anyhow::Result;
+use schemars::schema_for;
+
+use super::{Answer, ui};
+
+/// Print the JSON Schema of a file that gstack reads or writes
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  gstack schema config > g-stack.schema.json")]
+pub struct Args {
+    format: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Adapter,
+    CheckReport,
+    Config,
+    Manifest,
+    Pack,
+    PlanReport,
+}
+
+pub fn run(args: &Args) -> Result<Answer> {
+    ui::print_json(&match args.format {
+        Format::Adapter => schema_for!(crate::adapter::AdapterSpec),
+        Format::CheckReport => schema_for!(crate::check::report::CheckJson),
+        Format::Config => schema_for!(crate::config::Config),
+        Format::Manifest => schema_for!(crate::install::Manifest),
+        Format::Pack => schema_for!(crate::pack::PackSpec),
+        Format::PlanReport => schema_for!(super::plan_report::PlanJson),
+    })?;
+    Ok(Answer::Yes)
+}

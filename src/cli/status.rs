@@ -1,0 +1,47 @@
+//! `gstack status`
+
+use anyhow::Result;
+
+use super::Answer;
+use super::install::plan;
+use super::plan_report::{Mode, Report};
+use super::scope::{Context, ScopeArgs};
+use crate::config::Scope;
+use crate::error::hinted;
+use crate::install::request::Request;
+use crate::install::{Applied, OnConflict};
+
+/// Report installed files that are missing, edited or out of date
+#[derive(clap::Args)]
+#[command(after_help = "Exits 1 on any drift, and 2 if nothing is installed.
+
+Examples:
+  gstack status
+  gstack status --project   the drift check for CI")]
+pub struct Args {
+    #[command(flatten)]
+    scope: ScopeArgs,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: &Args) -> Result<Answer> {
+    let context = Context::load(args.scope.chosen())?;
+    let session = context.open(false)?;
+    let plan = plan(&context, &session, &Request::default(), OnConflict::Stop, |resolver| {
+        if resolver.records.installs().is_empty() { Err(nothing_installed(&context)) } else { resolver.status() }
+    })?;
+    Report::new(Mode::Status, false, &session.store, Applied { plan, backups: None }).show(args.json)
+}
+
+fn nothing_installed(context: &Context) -> anyhow::Error {
+    let scope = context.scope.name();
+    let hint = match context.scope {
+        Scope::User if context.places.project.manifest.exists() => {
+            "this project has an install: run `gstack status --project`".into()
+        }
+        _ => format!("run `gstack install --{scope}`"),
+    };
+    hinted(format!("nothing is installed in {scope} scope"), hint)
+}

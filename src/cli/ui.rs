@@ -1,0 +1,103 @@
+//! Terminal output: results on stdout, the rest on stderr, colour only on a terminal.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use anstyle::{AnsiColor, Style};
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::error::{Faults, Hinted};
+use crate::text::printable;
+
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const WARN: Style = AnsiColor::Yellow.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default();
+pub const INFO: Style = AnsiColor::Cyan.on_default();
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+
+/// How much of a long line is shown on each side of a fault.
+const EXCERPT_BYTES: usize = 400;
+
+pub fn paint(style: Style, text: impl Display) -> String {
+    format!("{style}{}{style:#}", printable(&text.to_string()))
+}
+
+/// Prints text that may hold styles.
+pub fn print(text: &str) -> Result<()> {
+    let plain;
+    let text = match anstream::AutoStream::choice(&io::stdout()) {
+        anstream::ColorChoice::Never => {
+            plain = anstream::adapter::strip_str(text).to_string();
+            &plain
+        }
+        _ => text,
+    };
+    print_bytes(text.as_bytes())
+}
+
+/// A reader that has had enough, such as `head`, is no error.
+pub fn print_bytes(bytes: &[u8]) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => result.context("cannot write to stdout"),
+    }
+}
+
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    print_bytes((serde_json::to_string_pretty(value)? + "\n").as_bytes())
+}
+
+pub fn eprint(text: &str) {
+    anstream::stderr().write_all(text.as_bytes()).ok();
+}
+
+pub fn note(message: &str) {
+    eprint(&format!("{} {}\n", paint(INFO.bold(), "note:"), printable(message)));
+}
+
+pub fn error(error: &anyhow::Error) {
+    if let Some(Faults(faults)) = error.downcast_ref() {
+        return eprint(&faults.iter().map(diagnostic).collect::<String>());
+    }
+    eprint(&format!("{} {}\n", paint(BAD.bold(), "error:"), printable(&format!("{error:#}"))));
+    if let Some(Hinted { hint, .. }) = error.downcast_ref() {
+        eprint(&format!("{} {}\n", paint(INFO.bold(), "help:"), printable(hint)));
+    }
+}
+
+/// A diagnostic with its excerpt, as rustc shows one.
+pub fn diagnostic(diagnostic: &Diagnostic) -> String {
+    let Diagnostic { source, span, .. } = diagnostic;
+    let level = if diagnostic.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
+    let mut group = Group::with_title(level.primary_title(printable(&diagnostic.message)).id(diagnostic.rule));
+    let (line, whole) = source.line_at(span.start);
+    let name = printable(&source.name);
+    group = if source.text.is_empty() {
+        group.element(Origin::path(name))
+    } else if whole.len() > 2 * EXCERPT_BYTES && span.start > whole.start + EXCERPT_BYTES {
+        group.element(Origin::path(name).line(line).char_column(diagnostic.position().1))
+    } else {
+        let end = source.text.floor_char_boundary(whole.end.min(span.start + EXCERPT_BYTES));
+        let marked = span.start.min(end) - whole.start..span.end.min(end) - whole.start;
+        let snippet = Snippet::source(&source.text[whole.start..end]).line_start(line).path(name);
+        group.element(snippet.annotation(AnnotationKind::Primary.span(marked)))
+    };
+    let help = diagnostic.help.iter().map(|help| Level::HELP.message(printable(help)));
+    Renderer::styled().render(&[group.elements(help)]) + "\n\n"
+}
+
+pub fn diff(diff: &str) -> String {
+    let line = |line: &str| match line.as_bytes() {
+        [b'+', b'+', b'+', b' ', ..] | [b'-', b'-', b'-', b' ', ..] => paint(BOLD, line),
+        [b'+', ..] => paint(GOOD, line),
+        [b'-', ..] => paint(BAD, line),
+        [b'@', ..] => paint(INFO, line),
+        _ => printable(line).into_owned(),
+    };
+    diff.lines().map(|text| line(text) + "\n").collect()
+}

@@ -1,0 +1,70 @@
+//! `config.toml` and `g-stack.toml`, and where each scope keeps its files.
+
+mod places;
+mod toml_file;
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+pub use places::{Places, Scope, Site, env_path};
+pub use toml_file::{parse_toml, read_toml};
+
+use crate::pack::Selection;
+
+pub type Vars = serde_json::Map<String, serde_json::Value>;
+
+/// The user's `config.toml`, or a project's `g-stack.toml`.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// What a bare `gstack install` installs. In `g-stack.toml` it also makes the project the default scope.
+    pub install: Option<InstallConfig>,
+    /// Values that templates see as `vars`.
+    pub vars: Vars,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct InstallConfig {
+    pub harnesses: Vec<String>,
+    pub packs: Option<Vec<PackConfig>>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PackConfig {
+    /// `g`, or a folder, taken from the folder of the config file.
+    pub source: String,
+    /// Installs a router pack under this name.
+    pub name: Option<String>,
+    /// Installs only the skills that match one of these names or path globs.
+    #[serde(default)]
+    pub only: Vec<String>,
+    /// Leaves out the skills that match one of these names or path globs.
+    #[serde(default)]
+    pub skip: Vec<String>,
+    /// Installs the pack for these harnesses alone.
+    #[serde(default)]
+    pub harnesses: Vec<String>,
+}
+
+impl PackConfig {
+    pub fn selection(&self) -> Selection {
+        Selection { only: self.only.clone(), skip: self.skip.clone() }
+    }
+}
+
+impl Config {
+    pub fn load(site: &Site) -> Result<Self> {
+        Ok(read_toml(&site.config, &site.boundary)?.unwrap_or_default())
+    }
+
+    pub fn harnesses(&self) -> &[String] {
+        self.install.as_ref().map_or(&[], |install| &install.harnesses)
+    }
+
+    pub fn packs(&self) -> Option<&[PackConfig]> {
+        self.install.as_ref()?.packs.as_deref()
+    }
+}

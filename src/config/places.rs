@@ -1,0 +1,122 @@
+//! The user's and the project's folders.
+
+use anyhow::{Context, Result};
+use camino::{Utf8Path, Utf8PathBuf};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::files::{self, Boundary};
+
+pub const PROJECT_CONFIG: &str = "g-stack.toml";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Scope {
+    User,
+    Project,
+}
+
+impl Scope {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::User => "user",
+            Self::Project => "project",
+        }
+    }
+}
+
+/// Where one scope keeps its files. Every path is absolute.
+#[derive(Clone, Debug)]
+pub struct Site {
+    pub scope: Scope,
+    /// The project's root, or the user's home folder, links resolved.
+    pub base: Utf8PathBuf,
+    pub boundary: Boundary,
+    pub config: Utf8PathBuf,
+    pub additions: Utf8PathBuf,
+    pub manifest: Utf8PathBuf,
+    state: Utf8PathBuf,
+}
+
+impl Site {
+    pub fn project(root: &Utf8Path) -> Self {
+        Self {
+            scope: Scope::Project,
+            base: root.into(),
+            boundary: Boundary::Project(root.into()),
+            config: root.join(PROJECT_CONFIG),
+            additions: root.join(".g-stack/content"),
+            manifest: root.join(".g-stack/manifest.json"),
+            state: root.join(".g-stack/run"),
+        }
+    }
+
+    /// A path in the local state folder. In a project no link may lead to it: gstack replaces these files unasked.
+    pub fn state(&self, path: &str) -> Result<Utf8PathBuf> {
+        let path = Utf8PathBuf::from(files::join(self.state.as_str(), path));
+        if self.scope == Scope::Project { files::without_links(path) } else { Ok(path) }
+    }
+
+    /// Like [`Site::state`], for a folder that is created if it is missing.
+    pub fn make_state(&self, folder: &str) -> Result<Utf8PathBuf> {
+        let folder = self.state(folder)?;
+        files::make_private_folder(&self.state)?;
+        fs_err::create_dir_all(&folder)?;
+        Ok(folder)
+    }
+}
+
+pub struct Places {
+    pub user: Site,
+    pub project: Site,
+}
+
+impl Places {
+    pub fn find() -> Result<Self> {
+        let home = std::env::home_dir().context("cannot tell the home folder: set HOME")?;
+        let current = files::current_dir()?;
+        let home = files::resolve(&current.join(Utf8PathBuf::try_from(home)?))?;
+        let is_root = |folder: &&Utf8Path| [PROJECT_CONFIG, ".git"].iter().any(|mark| folder.join(mark).exists());
+        let root = current.ancestors().find(is_root).unwrap_or(current);
+        Ok(Self { user: user_site(home)?, project: Site::project(root) })
+    }
+
+    pub fn site(&self, scope: Scope) -> &Site {
+        match scope {
+            Scope::User => &self.user,
+            Scope::Project => &self.project,
+        }
+    }
+}
+
+fn user_site(home: Utf8PathBuf) -> Result<Site> {
+    let xdg = |variable, default| {
+        Ok::<_, anyhow::Error>(env_path(variable, &home)?.unwrap_or_else(|| home.join(default)).join("g-stack"))
+    };
+    let (root, state) = match env_path("G_STACK_HOME", &home)? {
+        Some(root) => (root.clone(), root.join("run")),
+        None => (xdg("XDG_CONFIG_HOME", ".config")?, xdg("XDG_STATE_HOME", ".local/state")?),
+    };
+    Ok(Site {
+        scope: Scope::User,
+        base: home,
+        boundary: Boundary::None,
+        config: root.join("config.toml"),
+        additions: root.join("content"),
+        manifest: root.join("manifest.json"),
+        state,
+    })
+}
+
+/// The absolute folder that an environment variable names. An empty variable is an unset one.
+pub fn env_path(variable: &str, home: &Utf8Path) -> Result<Option<Utf8PathBuf>> {
+    let Some(value) = std::env::var_os(variable).filter(|value| !value.is_empty()) else {
+        return Ok(None);
+    };
+    let path = Utf8Path::new(value.to_str().with_context(|| format!("{variable} is not UTF-8"))?);
+    let absolute = match path.strip_prefix("~") {
+        Ok(rest) => home.join(rest),
+        Err(_) => files::current_dir()?.join(path),
+    };
+    Ok(Some(absolute.components().collect()))
+}

@@ -1,0 +1,34 @@
+//! Errors that end a command with exit code 2.
+
+use crate::diagnostic::Diagnostic;
+
+/// An error that names the next step.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Hinted {
+    message: String,
+    pub hint: String,
+}
+
+pub fn hinted(message: impl Into<String>, hint: impl Into<String>) -> anyhow::Error {
+    let (message, hint) = (message.into(), hint.into());
+    Hinted { message, hint }.into()
+}
+
+/// Faults in files that people wrote, each shown with its excerpt.
+#[derive(Debug, thiserror::Error)]
+#[error("{}", .0.iter().map(Diagnostic::one_line).collect::<Vec<_>>().join("\n"))]
+pub struct Faults(pub Vec<Diagnostic>);
+
+impl Faults {
+    /// Fails if there is any fault.
+    pub fn refuse(faults: Vec<Diagnostic>) -> anyhow::Result<()> {
+        if faults.is_empty() { Ok(()) } else { Err(Self(faults).into()) }
+    }
+}
+
+impl From<Diagnostic> for anyhow::Error {
+    fn from(fault: Diagnostic) -> Self {
+        Faults(vec![fault]).into()
+    }
+}

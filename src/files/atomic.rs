@@ -1,0 +1,63 @@
+//! Writes that a kill or a full disk cannot leave half done.
+
+use std::fs::File;
+use std::io::{self, Write};
+
+use anyhow::{Context, Result};
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::{Digest, join, remove_optional, resolve, shown, split};
+use crate::platform::{self, Identity};
+
+/// What may be at the destination.
+#[derive(Clone, Copy)]
+pub enum Replace<'a> {
+    Nothing,
+    /// This file, as it was when it was looked at.
+    Only(&'a Identity),
+}
+
+impl Replace<'_> {
+    /// Fails if the file is no longer the one that was looked at.
+    pub fn verify(self, path: &Utf8Path) -> io::Result<()> {
+        match self {
+            Self::Only(seen) if Identity::of(&path.symlink_metadata()?) != *seen => {
+                Err(io::Error::other("it changed while gstack was running"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The name follows from the destination's, so the next run can clear what a killed one left.
+pub fn temporary_path(path: &Utf8Path) -> Utf8PathBuf {
+    let (folder, name) = split(path.as_str());
+    join(folder, &format!(".gstack-{}.tmp", Digest::of(name.as_bytes()).short())).into()
+}
+
+/// Writes beside `path`, then renames. The folder must exist, and the caller holds its scope's lock.
+pub fn write_atomic(path: &Utf8Path, bytes: &[u8], executable: bool, replace: Replace) -> io::Result<File> {
+    let temporary = temporary_path(path);
+    let (folder, name) = split(temporary.as_str());
+    let old = if let Replace::Only(old) = replace { Some(old) } else { None };
+    let mut file = tempfile::Builder::new()
+        .prefix(name)
+        .rand_bytes(0)
+        .permissions(platform::permissions(executable, old))
+        .tempfile_in(folder)?;
+    file.as_file_mut().write_all(bytes)?;
+    replace.verify(path)?;
+    Ok(if old.is_some() { file.persist(path) } else { file.persist_noclobber(path) }?)
+}
+
+/// Writes one of gstack's own files, whatever is there. A link stays a link.
+pub fn write_state(path: &Utf8Path, bytes: &[u8]) -> Result<()> {
+    let write = || {
+        let path = resolve(path)?;
+        std::fs::create_dir_all(split(path.as_str()).0)?;
+        remove_optional(&temporary_path(&path))?;
+        let old = path.metadata().ok().as_ref().map(Identity::of);
+        write_atomic(&path, bytes, false, old.as_ref().map_or(Replace::Nothing, Replace::Only))
+    };
+    write().map(drop).with_context(|| format!("cannot write {}", shown(path)))
+}

@@ -1,0 +1,71 @@
+//! SHA-256 of a file, as it is and with line endings set aside.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use sha2::{Digest as _, Sha256};
+
+/// A SHA-256 hash, in lower-case hex.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, JsonSchema)]
+pub struct Digest(#[schemars(with = "String")] [u8; 32]);
+
+impl Digest {
+    pub fn of(bytes: &[u8]) -> Self {
+        Self(Sha256::digest(bytes).into())
+    }
+
+    pub fn of_parts<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> Self {
+        Self(parts.into_iter().fold(Sha256::new(), Sha256::chain_update).finalize().into())
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    /// Enough of the hash to name a file or a folder by.
+    pub fn short(&self) -> String {
+        const_hex::encode(&self.0[..8])
+    }
+}
+
+impl fmt::Display for Digest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(const_hex::Buffer::<32>::new().format(&self.0))
+    }
+}
+
+impl Serialize for Digest {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if serializer.is_human_readable() { serializer.collect_str(self) } else { serializer.serialize_bytes(&self.0) }
+    }
+}
+
+impl<'de> Deserialize<'de> for Digest {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        if deserializer.is_human_readable() {
+            return const_hex::deserialize(deserializer).map(Self);
+        }
+        <&[u8]>::deserialize(deserializer)?.try_into().map(Self).map_err(serde::de::Error::custom)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hashes {
+    pub exact: Digest,
+    /// Of the text with CRLF read as LF. For a binary file it is the exact hash.
+    pub lf: Digest,
+}
+
+impl Hashes {
+    pub fn of(bytes: &[u8]) -> Self {
+        let exact = Digest::of(bytes);
+        if memchr::memchr(b'\r', bytes).is_none() || memchr::memchr(0, bytes).is_some() {
+            return Self { exact, lf: exact };
+        }
+        let mut start = 0;
+        let ends = memchr::memmem::find_iter(bytes, b"\r\n").chain([bytes.len()]);
+        let between_returns = ends.map(|end| &bytes[std::mem::replace(&mut start, end + 1)..end]);
+        Self { exact, lf: Digest::of_parts(between_returns) }
+    }
+}

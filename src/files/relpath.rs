@@ -1,0 +1,51 @@
+//! A relative path that cannot leave the folder it is joined to.
+
+use std::borrow::Borrow;
+use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Names joined by `/`, none of them empty, `.` or `..`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub struct RelPath(Arc<str>);
+
+#[derive(Debug, thiserror::Error)]
+#[error("`{0}` is not a relative path that stays inside its folder")]
+pub struct InvalidPath(String);
+
+impl TryFrom<String> for RelPath {
+    type Error = InvalidPath;
+
+    fn try_from(path: String) -> Result<Self, InvalidPath> {
+        let is_name = |part: &str| !matches!(part, "" | "." | "..");
+        if path.split('/').all(is_name) && !path.contains('\0') {
+            Ok(Self(path.into()))
+        } else {
+            Err(InvalidPath(path))
+        }
+    }
+}
+
+impl Deref for RelPath {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl Borrow<str> for RelPath {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for RelPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}

@@ -1,0 +1,265 @@
+//! Carries out a plan. The intent is recorded first, so the next run can finish one that was cut short.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+
+use anyhow::{Context, Result};
+use camino::{Utf8Path, Utf8PathBuf};
+use rayon::prelude::*;
+
+use super::disk::Disk;
+use super::manifest::{FileRecord, Install, Manifest};
+use super::store::{CACHE_FILE, LOCAL_FILE, PENDING_FILE};
+use super::{Action, Plan, Session, Step, Store};
+use crate::config::Scope;
+use crate::error::hinted;
+use crate::files::{self, Facts, Replace, below, join, shown};
+use crate::platform::Identity;
+
+pub struct Applied {
+    pub plan: Plan,
+    /// Where the files that `--force` replaced were saved.
+    pub backups: Option<Utf8PathBuf>,
+}
+
+/// Makes a plan and, unless a conflict stops it, applies it under the lock.
+pub fn apply(session: &mut Session, make_plan: impl Fn(&Session) -> Result<Plan>) -> Result<Applied> {
+    loop {
+        let plan = make_plan(session)?;
+        let next = Next::of(&plan);
+        let has_work = !plan.is_stopped() && next.differs_from(&plan);
+        if (has_work || session.may_have_raced()) && !session.hold_lock(&plan.records)? {
+            continue;
+        }
+        let backups = if has_work { carry_out(session, &plan, &next)? } else { None };
+        if has_work || (session.has_lock() && !plan.is_stopped() && session.cache.is_stale()) {
+            save_cache(session, &next);
+        }
+        return Ok(Applied { plan, backups });
+    }
+}
+
+/// The records as they will be once the plan is applied.
+struct Next {
+    shared: Manifest,
+    /// `None` where it is the same as `shared`.
+    local: Option<Manifest>,
+    pending: Manifest,
+}
+
+impl Next {
+    fn of(plan: &Plan) -> Self {
+        let is_left_alone =
+            |install: &&Install| plan.targets.iter().all(|target| target.install.key() != install.key());
+        let left_alone =
+            |manifest: &Manifest| manifest.installs.iter().filter(is_left_alone).cloned().collect::<Vec<_>>();
+        let shared = Manifest::new(
+            installs(plan, |step| step.record).into_iter().chain(left_alone(&plan.records.shared)).collect(),
+        );
+        let own_memory: Vec<_> = plan
+            .records
+            .local
+            .installs
+            .iter()
+            .filter(is_left_alone)
+            .filter(|local| shared.find(local) != Some(local))
+            .collect();
+        let local = (!own_memory.is_empty()).then(|| {
+            let agreed =
+                shared.installs.iter().filter(|install| own_memory.iter().all(|local| local.key() != install.key()));
+            Manifest::new(agreed.chain(own_memory.iter().copied()).cloned().collect())
+        });
+        Self { shared, local, pending: Manifest::new(left_alone(&plan.records.pending)) }
+    }
+
+    fn local(&self) -> &Manifest {
+        self.local.as_ref().unwrap_or(&self.shared)
+    }
+
+    fn differs_from(&self, plan: &Plan) -> bool {
+        let records = &plan.records;
+        plan.steps.iter().any(|step| is_write(step) || step.action == Action::Remove)
+            || self.shared != *records.shared
+            || *self.local() != *records.local
+            || self.pending != records.pending
+    }
+}
+
+/// An install for each target that has a file for which `record` gives something.
+fn installs(plan: &Plan, record: impl Fn(&Step) -> Option<FileRecord>) -> Vec<Install> {
+    let install = |steps: &[Step]| {
+        let target = &plan.targets[steps[0].target];
+        let files = steps.iter().filter_map(|step| Some((step.path.clone(), record(step)?))).collect();
+        Install { files, skills: target.tree.skills.clone(), ..target.install.emptied() }
+    };
+    plan.steps.chunk_by(|a, b| a.target == b.target).map(install).filter(|install| !install.files.is_empty()).collect()
+}
+
+fn is_write(step: &Step) -> bool {
+    matches!(step.action, Action::Create | Action::Update)
+}
+
+fn carry_out(session: &Session, plan: &Plan, next: &Next) -> Result<Option<Utf8PathBuf>> {
+    let store = &session.store;
+    let (pending_file, records) = (store.state_file(PENDING_FILE)?, &plan.records);
+    let backups = back_up(store, plan)?;
+    clear_litter(store, &records.pending)?;
+    let intent = installs(plan, |step| step.record.filter(|_| is_write(step)));
+    if !intent.is_empty() {
+        let all = Manifest::new(records.pending.installs.iter().cloned().chain(intent).collect());
+        save(&pending_file, to_json(&all)?)?;
+    }
+
+    let finish = || {
+        remove_files(store, plan)?;
+        let (written, shared) = rayon::join(|| write_files(session, plan), || to_json(&next.shared));
+        let shared = written.and(shared)?;
+        if *next.local() != *records.local {
+            save(&store.state_file(LOCAL_FILE)?, next.local.as_ref().map_or_else(|| Ok(shared.clone()), to_json)?)?;
+        }
+        if next.shared != *records.shared {
+            save(&store.manifest, shared)?;
+        }
+        save(&pending_file, to_json(&next.pending)?)
+    };
+    let saved =
+        backups.as_ref().map(|folder| format!("; your versions are saved in {}", shown(folder))).unwrap_or_default();
+    finish().map_err(|error| {
+        hinted(
+            format!("{error:#}"),
+            format!("no file is half written; mend the cause and run the command again to finish{saved}"),
+        )
+    })?;
+    Ok(backups)
+}
+
+/// `None` for a manifest with nothing in it.
+fn to_json(manifest: &Manifest) -> Result<Option<Vec<u8>>> {
+    let mut json = serde_json::to_vec_pretty(manifest)?;
+    json.push(b'\n');
+    Ok((!manifest.installs.is_empty()).then_some(json))
+}
+
+fn save(path: &Utf8Path, json: Option<Vec<u8>>) -> Result<()> {
+    match json {
+        Some(json) => files::write_state(path, &json),
+        None => {
+            Ok([path.into(), files::temporary_path(path)].iter().try_for_each(|path| files::remove_optional(path))?)
+        }
+    }
+}
+
+/// The cache only spares work, so a failure to save it fails nothing.
+fn save_cache(session: &Session, next: &Next) {
+    let Ok(path) = session.store.state_file(CACHE_FILE) else { return };
+    match next.local().installs.iter().map(|install| install.files.len()).sum() {
+        0 => drop(files::remove_optional(&path)),
+        owned => drop(session.cache.save(&path, 2 * owned)),
+    }
+}
+
+fn back_up(store: &Store, plan: &Plan) -> Result<Option<Utf8PathBuf>> {
+    let forced: Vec<_> = plan.steps.iter().filter(|step| step.is_forced() && !step.is_twin).collect();
+    if forced.is_empty() {
+        return Ok(None);
+    }
+    let all = store.state_file("backups")?;
+    fs_err::create_dir_all(&all)?;
+    let time = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ-").to_string();
+    let folder = Utf8PathBuf::try_from(tempfile::Builder::new().prefix(&time).tempdir_in(&all)?.keep())?;
+    for step in forced {
+        let copy = folder.join(&plan.targets[step.target].install.harness).join(&*step.path);
+        fs_err::create_dir_all(files::split(copy.as_str()).0)?;
+        fs_err::copy(&step.real, &copy)?;
+        File::open(&copy)?.sync_all().with_context(|| format!("cannot save {}", shown(&copy)))?;
+    }
+    Ok(Some(folder))
+}
+
+/// Removes the temporary files that a killed run may have left.
+fn clear_litter(store: &Store, pending: &Manifest) -> Result<()> {
+    for install in pending.installs.iter().filter(|install| store.adapters.find(&install.harness).is_some()) {
+        let root = store.root(install);
+        for real in
+            install.files.keys().filter_map(|path| store.boundary.resolve(join(&root, path).as_str().into()).ok())
+        {
+            files::remove_optional(&files::temporary_path(&real))?;
+        }
+    }
+    Ok(())
+}
+
+fn remove_files(store: &Store, plan: &Plan) -> Result<()> {
+    let removed: Vec<_> = plan.steps.iter().filter(|step| step.action == Action::Remove).collect();
+    removed.par_iter().filter(|step| !step.is_twin).try_for_each(|step| {
+        let (Disk::File(file), path) = (&step.disk, Utf8Path::new(&step.real)) else { return Ok(()) };
+        Replace::Only(&file.identity)
+            .verify(path)
+            .and_then(|()| std::fs::remove_file(path))
+            .with_context(|| format!("cannot remove {}", shown(path)))
+    })?;
+    if !removed.is_empty() {
+        remove_emptied_folders(store, plan, &removed);
+    }
+    Ok(())
+}
+
+/// A folder that is not empty, or is a link, refuses to go, and that is all the checking needed.
+fn remove_emptied_folders(store: &Store, plan: &Plan, removed: &[&Step]) {
+    let roots: Vec<_> = plan.targets.iter().map(|target| store.root(&target.install)).collect();
+    let mut folders = BTreeSet::new();
+    for step in removed {
+        // A harness may need its folder in the user's home to exist.
+        let top = if store.site.scope == Scope::Project && !store.is_build {
+            store.base.as_str()
+        } else {
+            &roots[step.target]
+        };
+        let path = Utf8PathBuf::from(join(&roots[step.target], &step.path));
+        let inside = path
+            .ancestors()
+            .skip(1)
+            .take_while(|folder| below(top, folder.as_str()).is_some_and(|rest| !rest.is_empty()));
+        folders
+            .extend(inside.map(|folder| (std::cmp::Reverse(folder.as_str().matches('/').count()), folder.to_string())));
+    }
+    let linked = link_targets(store);
+    let folders: Vec<_> = folders.into_iter().filter(|(_, folder)| !linked.contains(folder)).collect();
+    for same_depth in folders.chunk_by(|a, b| a.0 == b.0) {
+        same_depth.par_iter().for_each(|(_, folder)| drop(std::fs::remove_dir(folder)));
+    }
+}
+
+/// The folders that some harness reaches through a link. Removing one would leave that link dead.
+fn link_targets(store: &Store) -> Vec<String> {
+    let roots = store.adapters.iter().filter_map(|adapter| Some((adapter.root(store.site).ok()?, adapter)));
+    let folders = roots.flat_map(|(root, adapter)| [root.join(&*adapter.paths.skills), root]);
+    folders
+        .filter(|folder| folder.is_symlink())
+        .filter_map(|link| Some(link.canonicalize_utf8().ok()?.into()))
+        .collect()
+}
+
+fn write_files(session: &Session, plan: &Plan) -> Result<()> {
+    let writes: Vec<_> = plan.steps.iter().filter(|step| is_write(step) && !step.is_twin).collect();
+    writes.par_chunks(48).try_for_each(|steps| {
+        let mut made = "";
+        steps.iter().try_for_each(|step| {
+            write_file(session, step, &mut made)
+                .with_context(|| format!("cannot write {}", shown(step.real.as_str().into())))
+        })
+    })
+}
+
+/// `made` is the folder that was created last, to spare creating it for each file.
+fn write_file<'a>(session: &Session, step: &'a Step, made: &mut &'a str) -> Result<()> {
+    let Some(blob) = &step.wanted else { return Ok(()) };
+    let folder = files::split(&step.real).0;
+    let replace = if let Disk::File(file) = &step.disk { Replace::Only(&file.identity) } else { Replace::Nothing };
+    if matches!(replace, Replace::Nothing) && std::mem::replace(made, folder) != folder {
+        std::fs::create_dir_all(folder)?;
+    }
+    let file = files::write_atomic(step.real.as_str().into(), &blob.bytes()?, blob.executable, replace)?;
+    session.cache.learn(Identity::of(&file.metadata()?), Facts { hashes: blob.hashes, head: None });
+    Ok(())
+}

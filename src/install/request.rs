@@ -1,0 +1,351 @@
+//! Turns flags, config and the manifest into the targets of a plan.
+
+use std::collections::HashSet;
+
+use anyhow::{Result, bail};
+use camino::Utf8Path;
+
+use super::{Install, Records, Session, Store, Target, sources};
+use crate::adapter::Adapter;
+use crate::config::{Config, PackConfig, Scope, Site};
+use crate::error::hinted;
+use crate::files::{self, shown};
+use crate::pack::{BUILT_IN, Content, LoadOptions, Pack, PackSource, Selection};
+use crate::render::{self, Setting, Tree};
+use crate::text;
+
+/// What the command line asks for. Empty lists take their defaults.
+#[derive(Default)]
+pub struct Request<'a> {
+    pub harnesses: &'a [String],
+    pub packs: &'a [String],
+    pub selection: Selection,
+    pub name: Option<&'a str>,
+    pub allows_downgrade: bool,
+}
+
+#[derive(Default)]
+pub struct Resolved {
+    pub targets: Vec<Target>,
+    pub notes: Vec<String>,
+}
+
+pub struct Resolver<'a> {
+    pub session: &'a Session<'a>,
+    pub config: &'a Config,
+    pub records: &'a Records,
+    pub request: &'a Request<'a>,
+}
+
+/// An install that should exist, before its pack is loaded.
+struct Wish<'a> {
+    source: PackSource,
+    declared: Option<&'a PackConfig>,
+    adapter: &'a Adapter,
+    install: Install,
+}
+
+impl<'a> Resolver<'a> {
+    pub fn install(&self) -> Result<Resolved> {
+        let harnesses = self.harnesses()?;
+        let declared = self.declared()?;
+        let sources = match self.requested_packs()? {
+            sources if !sources.is_empty() => sources,
+            _ if self.config.packs().is_some() => declared.iter().map(|(source, _)| source.clone()).collect(),
+            _ => vec![PackSource::BuiltIn],
+        };
+        if self.request.name.is_some() && sources.len() != 1 {
+            return Err(hinted("--name renames one router pack", "choose it with --pack"));
+        }
+        let wishes = self.wishes(&sources, &harnesses, &declared)?;
+        let mut dropped = Vec::new();
+        for adapter in harnesses.iter().filter(|_| self.request.packs.is_empty()) {
+            let root = self.store().root_name(&adapter.root(self.site())?);
+            dropped.extend(
+                self.dropped(&wishes).filter(|install| install.harness == adapter.name && install.root == root),
+            );
+        }
+        self.render(wishes, dropped)
+    }
+
+    pub fn uninstall(&self) -> Result<Resolved> {
+        let harnesses = self.adapters(self.request.harnesses)?;
+        let roots: Vec<_> = harnesses
+            .iter()
+            .map(|adapter| Ok(self.store().root_name(&adapter.root(self.site())?)))
+            .collect::<Result<_>>()?;
+        let packs: Vec<_> = self.requested_packs()?.iter().map(|source| source.id(self.site())).collect();
+        let installs = self.records.installs();
+        let is_named = |install: &&&Install| {
+            let is_there =
+                |(adapter, root): (&&Adapter, &String)| adapter.name == install.harness && *root == install.root;
+            (harnesses.is_empty() || harnesses.iter().zip(&roots).any(is_there))
+                && (packs.is_empty() || packs.contains(&install.pack) || self.request.packs.contains(&install.pack))
+        };
+        let chosen: Vec<_> = installs.iter().filter(is_named).copied().collect();
+        let mut resolved = self.render(Vec::new(), chosen)?;
+        if resolved.targets.is_empty() && !installs.is_empty() {
+            let names: Vec<_> =
+                installs.iter().map(|install| format!("{} for {}", install.pack, install.harness)).collect();
+            resolved.notes.push(format!("nothing matches; installed are {}", names.join(", ")));
+        }
+        Ok(resolved)
+    }
+
+    /// All that is recorded, and all that the config declares.
+    pub fn status(&self) -> Result<Resolved> {
+        let declared = self.declared()?;
+        let sources: Vec<_> = declared.iter().map(|(source, _)| source.clone()).collect();
+        let recorded = self.records.installs();
+        let names = if self.config.harnesses().is_empty() {
+            self.recorded_harnesses()
+        } else {
+            self.config.harnesses().to_vec()
+        };
+        let mut wishes = self.wishes(&sources, &self.adapters(&names)?, &declared)?;
+        let (mut dropped, mut sourceless) = (Vec::new(), Vec::new());
+        for install in recorded {
+            let (source, adapter) =
+                (PackSource::parse(&install.pack, &self.site().base)?, self.store().adapters.get(&install.harness)?);
+            let config = declared.iter().find(|(declared, _)| *declared == source).map(|(_, config)| *config);
+            if wishes.iter().any(|wish| wish.install.key() == install.key()) {
+                continue;
+            }
+            let is_default = source == PackSource::BuiltIn && self.config.packs().is_none();
+            if install.declared && !is_default && !config.is_some_and(|config| is_for(config, adapter)) {
+                dropped.push(install);
+            } else if config.is_none() && source.folder().is_some_and(|folder| !folder.is_dir()) {
+                sourceless.push(install);
+            } else {
+                wishes.push(self.wish(&source, config, adapter, install.root.clone()));
+            }
+        }
+        let mut resolved = self.render(wishes, dropped)?;
+        for install in sourceless {
+            resolved
+                .notes
+                .push(format!("the pack {} is gone, so its files are compared with the manifest alone", install.pack));
+            resolved.targets.push(Target { install: install.emptied(), tree: install.recorded_tree() });
+        }
+        Ok(resolved)
+    }
+
+    fn store(&self) -> &'a Store<'a> {
+        &self.session.store
+    }
+
+    fn site(&self) -> &'a Site {
+        self.store().site
+    }
+
+    fn adapters(&self, names: &[String]) -> Result<Vec<&'a Adapter>> {
+        let mut adapters: Vec<_> = names.iter().map(|name| self.store().adapters.get(name)).collect::<Result<_>>()?;
+        adapters.sort_by_key(|adapter| &adapter.name);
+        adapters.dedup_by_key(|adapter| &adapter.name);
+        Ok(adapters)
+    }
+
+    fn recorded_harnesses(&self) -> Vec<String> {
+        let installs = if self.records.shared.installs.is_empty() {
+            self.records.installs()
+        } else {
+            self.records.shared.installs.iter().collect()
+        };
+        installs.into_iter().map(|install| install.harness.clone()).collect()
+    }
+
+    fn harnesses(&self) -> Result<Vec<&'a Adapter>> {
+        let recorded = self.recorded_harnesses();
+        let in_manifest: &[String] = if self.site().scope == Scope::Project { &recorded } else { &[] };
+        if let Some(names) =
+            [self.request.harnesses, self.config.harnesses(), in_manifest].into_iter().find(|names| !names.is_empty())
+        {
+            return self.adapters(names);
+        }
+        let known = self.store().adapters;
+        let found: Vec<_> =
+            known.iter().filter(|adapter| adapter.is_on_path() || recorded.contains(&adapter.name)).collect();
+        if found.is_empty() {
+            return Err(hinted(
+                "found no harness on PATH",
+                format!("name one with --harness; {}", text::choices("", "harnesses", known.names())),
+            ));
+        }
+        Ok(found)
+    }
+
+    fn requested_packs(&self) -> Result<Vec<PackSource>> {
+        let mut sources = Vec::new();
+        for text in self.request.packs {
+            let source = PackSource::parse(text, files::current_dir()?)?;
+            if !sources.contains(&source) {
+                sources.push(source);
+            }
+        }
+        Ok(sources)
+    }
+
+    fn declared(&self) -> Result<Vec<(PackSource, &'a PackConfig)>> {
+        declared_packs(self.site(), self.config)
+    }
+
+    fn wishes(
+        &self,
+        sources: &[PackSource],
+        harnesses: &[&'a Adapter],
+        declared: &[(PackSource, &'a PackConfig)],
+    ) -> Result<Vec<Wish<'a>>> {
+        let mut wishes = Vec::new();
+        for source in sources {
+            let config = declared.iter().find(|(declared, _)| declared == source).map(|(_, config)| *config);
+            self.adapters(config.map_or(&[], |config| &config.harnesses))?;
+            for adapter in harnesses.iter().filter(|adapter| config.is_none_or(|config| is_for(config, adapter))) {
+                wishes.push(self.wish(source, config, adapter, self.store().root_name(&adapter.root(self.site())?)));
+            }
+        }
+        Ok(wishes)
+    }
+
+    fn wish(
+        &self,
+        source: &PackSource,
+        declared: Option<&'a PackConfig>,
+        adapter: &'a Adapter,
+        root: String,
+    ) -> Wish<'a> {
+        let mut install = Install {
+            pack: source.id(self.site()),
+            harness: adapter.name.clone(),
+            root,
+            declared: declared.is_some(),
+            ..Install::default()
+        };
+        let recorded = self.records.installs();
+        let same_pack = || recorded.iter().filter(|recorded| recorded.pack == install.pack);
+        let remembered = same_pack().find(|recorded| recorded.key() == install.key()).or_else(|| same_pack().next());
+        install.name = self.request.name.map(String::from).or_else(|| remembered?.name.clone());
+        install.selection = match remembered {
+            Some(remembered) if self.request.selection.is_empty() => remembered.selection.clone(),
+            _ => self.request.selection.clone(),
+        };
+        install.gstack_version = (*source == PackSource::BuiltIn).then(own_version);
+        Wish { source: source.clone(), declared, adapter, install }
+    }
+
+    /// The installs that the config once declared and no longer does.
+    fn dropped(&self, wishes: &[Wish]) -> impl Iterator<Item = &'a Install> {
+        let is_wished = |install: &Install| wishes.iter().any(|wish| wish.install.key() == install.key());
+        self.records.installs().into_iter().filter(move |install| install.declared && !is_wished(install))
+    }
+
+    fn render(&self, wishes: Vec<Wish>, removed: Vec<&Install>) -> Result<Resolved> {
+        let mut resolved = Resolved::default();
+        let is_same_load = |a: &Wish, b: &Wish| {
+            (&a.source, &a.install.name, &a.install.selection) == (&b.source, &b.install.name, &b.install.selection)
+        };
+        let mut unmatched: HashSet<_> =
+            self.request.selection.only.iter().chain(&self.request.selection.skip).cloned().collect();
+        for group in wishes.chunk_by(is_same_load) {
+            group.iter().try_for_each(|wish| self.refuse_downgrade(&wish.install))?;
+            let pack = self.load(&group[0])?;
+            let adapters: Vec<_> = group.iter().map(|wish| wish.adapter).collect();
+            let setting =
+                Setting { adapters: self.store().adapters, scope: self.site().scope, vars: &self.config.vars };
+            if matches!(pack.content, Content::Plain(_)) {
+                unmatched.retain(|pattern| pack.unmatched().contains(pattern));
+                resolved.notes.extend(
+                    pack.unmatched()
+                        .iter()
+                        .map(|pattern| format!("no skill of {} matches `{pattern}`", group[0].install.pack)),
+                );
+            }
+            for (wish, mut tree) in group.iter().zip(render::render(&pack, &adapters, setting)?) {
+                resolved.notes.append(&mut tree.notes);
+                resolved.targets.push(Target { install: wish.install.clone(), tree });
+            }
+            resolved.notes.extend(pack.notes);
+        }
+        if let Some(pattern) = unmatched.into_iter().min() {
+            return Err(no_match(&pattern));
+        }
+        for install in removed {
+            self.store().adapters.get(&install.harness)?;
+            resolved.targets.push(Target { install: install.emptied(), tree: Tree::default() });
+        }
+        let mut seen = HashSet::new();
+        resolved.notes.retain(|note| seen.insert(note.clone()));
+        Ok(resolved)
+    }
+
+    fn load(&self, wish: &Wish) -> Result<Pack> {
+        let configured = wish.declared.map(PackConfig::selection).unwrap_or_default();
+        let copies = wish.source.folder().map(|root| copies(root, self.store(), self.records)).unwrap_or_default();
+        let options = LoadOptions {
+            cache: &self.session.cache,
+            selections: &[&configured, &wish.install.selection],
+            name: wish.install.name.as_deref().or(wish.declared.and_then(|config| config.name.as_deref())),
+            additions: Some(&self.site().boundary.resolve(&self.site().additions)?),
+            is_copy: &|folder| copies.contains(folder),
+        };
+        Pack::load(&wish.source, &options)
+    }
+
+    fn refuse_downgrade(&self, install: &Install) -> Result<()> {
+        let written_by = self.records.shared.find(install).and_then(|recorded| recorded.gstack_version.as_ref());
+        match written_by.filter(|version| **version > own_version() && !self.request.allows_downgrade) {
+            Some(newer) => Err(hinted(
+                format!("{BUILT_IN} was installed by gstack {newer}, which is newer than this one, {}", own_version()),
+                "upgrade gstack, or downgrade the files with `gstack install --force`",
+            )),
+            None => Ok(()),
+        }
+    }
+}
+
+/// The packs that a scope's config lists. A project's must lie in the project.
+pub fn declared_packs<'a>(site: &Site, config: &'a Config) -> Result<Vec<(PackSource, &'a PackConfig)>> {
+    let mut declared: Vec<(PackSource, _)> = Vec::new();
+    for pack in config.packs().unwrap_or_default() {
+        let (base, text) = match pack.source.strip_prefix("~/") {
+            Some(rest) if site.scope == Scope::User => (site.base.as_path(), rest),
+            _ => (site.config.parent().unwrap_or(&site.base), pack.source.as_str()),
+        };
+        let source = PackSource::parse(text, base)?;
+        if source.folder().is_some_and(|folder| site.boundary.resolve(folder).is_err()) {
+            let message = format!("{}: install.packs: `{}` lies outside the project", shown(&site.config), pack.source);
+            return Err(hinted(message, "move the pack into the project, or drop it there and install it with --pack"));
+        }
+        if declared.iter().any(|(earlier, _)| *earlier == source) {
+            bail!("{}: install.packs lists `{}` twice", shown(&site.config), pack.source);
+        }
+        declared.push((source, pack));
+    }
+    Ok(declared)
+}
+
+/// The skill folders in a pack that gstack wrote: for this scope, or for the project that the pack itself is.
+pub fn copies(pack: &Utf8Path, store: &Store, records: &Records) -> HashSet<String> {
+    let mut copies = sources::copies_in(pack.as_str(), store, records);
+    let own_site = Site::project(pack);
+    if own_site.manifest != store.site.manifest && own_site.manifest.exists() {
+        let own = Store::of_scope(&own_site, store.adapters)
+            .and_then(|store| Ok(sources::copies_in(pack.as_str(), &store, &store.read_records()?)));
+        copies.extend(own.unwrap_or_default());
+    }
+    copies
+}
+
+pub fn no_match(pattern: &str) -> anyhow::Error {
+    hinted(
+        format!("no skill matches `{pattern}`"),
+        "--only and --skip take the names or folders of a plain collection's skills",
+    )
+}
+
+fn is_for(config: &PackConfig, adapter: &Adapter) -> bool {
+    config.harnesses.is_empty() || config.harnesses.iter().any(|name| name.eq_ignore_ascii_case(&adapter.name))
+}
+
+fn own_version() -> semver::Version {
+    semver::Version::parse(env!("CARGO_PKG_VERSION")).expect("Cargo checks the package's version")
+}

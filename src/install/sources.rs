@@ -1,0 +1,80 @@
+//! Tells a pack's source files from gstack's copies, where a pack and a harness's folder overlap.
+
+use std::collections::HashSet;
+use std::sync::OnceLock;
+
+use camino::Utf8PathBuf;
+
+use super::{Install, Records, Store, Target};
+use crate::files::{self, below, join};
+use crate::pack::{ENTRY_FILE, PackSource};
+
+/// The files that are never written, owned or removed.
+pub struct Sources<'a> {
+    /// Each recorded or planned install from a folder, with that folder.
+    packs: Vec<(Utf8PathBuf, &'a Install)>,
+    targets: &'a [Target],
+    additions: Option<Utf8PathBuf>,
+    files: OnceLock<HashSet<String>>,
+}
+
+impl<'a> Sources<'a> {
+    pub fn new(store: &Store, records: &'a Records, targets: &'a [Target]) -> Self {
+        let installs = records.installs().into_iter().chain(targets.iter().map(|target| &target.install));
+        let packs = installs.filter_map(|install| Some((pack_folder(store, install)?, install))).collect();
+        Self { packs, targets, additions: store.site.additions.canonicalize_utf8().ok(), files: OnceLock::new() }
+    }
+
+    pub fn contains(&self, real: &str) -> bool {
+        let mut roots = self.packs.iter().map(|(root, _)| root).chain(&self.additions);
+        roots.any(|root| below(root.as_str(), real).is_some()) && self.files.get_or_init(|| self.list()).contains(real)
+    }
+
+    fn list(&self) -> HashSet<String> {
+        let blobs = self.targets.iter().flat_map(|target| target.tree.files.values());
+        let mut files: HashSet<_> = blobs.filter_map(|blob| Some(blob.origin.as_ref()?.to_string())).collect();
+        // An uninstall loads no pack, and a pack may have dropped a skill whose files are still there.
+        for (root, install) in &self.packs {
+            for (folder, from) in &install.skills {
+                let source = source_folder(root, from);
+                let inside = install
+                    .files
+                    .range::<str, _>((std::ops::Bound::Excluded(&*format!("{folder}/")), std::ops::Bound::Unbounded));
+                files.extend(inside.map_while(|(path, _)| below(folder, path)).map(|rest| join(&source, rest)));
+            }
+        }
+        files
+    }
+}
+
+/// The skill folders in `pack` that gstack wrote, links resolved.
+pub fn copies_in(pack: &str, store: &Store, records: &Records) -> HashSet<String> {
+    let mut copies = HashSet::new();
+    for install in records.shared.installs.iter().chain(&records.local.installs).chain(&records.pending.installs) {
+        let Some(adapter) = store.adapters.find(&install.harness) else { continue };
+        let Ok(skills) = files::resolve(join(&store.root(install), &adapter.paths.skills).as_str().into()) else {
+            continue;
+        };
+        if below(pack, skills.as_str()).is_none() {
+            continue;
+        }
+        let own_root = pack_folder(store, install);
+        for (folder, from) in &install.skills {
+            let real = join(skills.as_str(), files::split(folder).1);
+            let was_written = install.files.get(&*join(folder, ENTRY_FILE)).is_some_and(|record| !record.adopted);
+            if was_written && own_root.as_ref().is_none_or(|root| source_folder(root, from) != real) {
+                copies.insert(real);
+            }
+        }
+    }
+    copies
+}
+
+fn pack_folder(store: &Store, install: &Install) -> Option<Utf8PathBuf> {
+    PackSource::parse(&install.pack, &store.site.base).ok()?.folder().map(Into::into)
+}
+
+fn source_folder(root: &camino::Utf8Path, from: &str) -> String {
+    let folder = join(root.as_str(), from);
+    files::resolve(folder.as_str().into()).map_or(folder, String::from)
+}

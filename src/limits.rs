@@ -1,0 +1,17 @@
+//! Every stated limit. Past one, gstack refuses at once and names it.
+
+pub const HEADER_BYTES: usize = 64 << 10;
+pub const FILE_BYTES: u64 = 64 << 20;
+pub const CONFIG_BYTES: u64 = 1 << 20;
+pub const STORED_BYTES: u64 = 1 << 30;
+pub const PACK_FILES: usize = 500_000;
+pub const FOLDER_DEPTH: usize = 32;
+pub const TEMPLATE_FUEL: u64 = 1_000_000;
+
+/// A size as the docs state it, such as `64 MiB`.
+pub fn size(bytes: u64) -> String {
+    match bytes {
+        0..0x10_0000 => format!("{} KiB", bytes >> 10),
+        _ => format!("{} MiB", bytes >> 20),
+    }
+}

@@ -1,0 +1,21 @@
+//! `gstack` compiles agent workflows into the files that each coding harness loads.
+
+mod adapter;
+mod check;
+mod cli;
+mod config;
+mod diagnostic;
+mod embedded;
+mod error;
+mod files;
+mod install;
+mod limits;
+mod pack;
+mod platform;
+mod render;
+mod stored;
+mod text;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

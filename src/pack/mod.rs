@@ -1,0 +1,97 @@
+//! Loads a pack: a plain collection of skills, or a router pack.
+
+pub mod header;
+pub mod markdown;
+mod plain;
+mod router;
+mod select;
+mod source;
+mod spec;
+mod walk;
+mod yaml;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use camino::Utf8Path;
+
+pub use header::Header;
+pub use plain::{Collection, Skill};
+pub use router::{Part, RouterPack};
+pub use select::Selection;
+pub use source::{BUILT_IN, PackSource};
+pub use spec::{PackSpec, SPEC_FILE};
+
+use crate::config::read_toml;
+use crate::diagnostic::Diagnostic;
+use crate::files::{Blob, Boundary, FileCache};
+
+pub const ENTRY_FILE: &str = "SKILL.md";
+/// The folder in which `gstack build` keeps the manifest of its output.
+pub const BUILD_MARKER: &str = ".g-stack-build";
+
+pub struct Pack {
+    pub content: Content,
+    /// What stops a right install. The content is what could be read despite them.
+    pub faults: Vec<Diagnostic>,
+    /// What the user should hear about, such as parts that are left out.
+    pub notes: Vec<String>,
+}
+
+pub enum Content {
+    Plain(Collection),
+    Router(RouterPack),
+}
+
+pub struct LoadOptions<'a> {
+    pub cache: &'a FileCache,
+    /// A skill has to pass each of these.
+    pub selections: &'a [&'a Selection],
+    /// Another name for a router.
+    pub name: Option<&'a str>,
+    /// The folder whose files join the built-in pack.
+    pub additions: Option<&'a Utf8Path>,
+    /// Whether a folder, links resolved, is a skill that gstack installed.
+    pub is_copy: &'a (dyn Fn(&str) -> bool + Sync),
+}
+
+/// The cause of the error for a folder that holds no skill.
+#[derive(Debug, thiserror::Error)]
+#[error("{0} is no pack")]
+pub struct NoSkill(String);
+
+impl Pack {
+    /// The user's `only` and `skip` patterns that match no skill.
+    pub fn unmatched(&self) -> &[String] {
+        if let Content::Plain(collection) = &self.content { &collection.unmatched } else { &[] }
+    }
+
+    pub fn load(source: &PackSource, options: &LoadOptions) -> Result<Self> {
+        let PackSource::Folder(root) = source else { return router::load_built_in(options) };
+        source.require_folder()?;
+        let spec: PackSpec = read_toml(&root.join(SPEC_FILE), &Boundary::Project(root.clone()))?.unwrap_or_default();
+        if spec.router.is_some() { router::load_folder(root, spec, options) } else { plain::load(root, spec, options) }
+    }
+}
+
+/// Whether the Agent Skills standard allows `name` for a skill.
+pub fn is_valid_name(name: &str) -> bool {
+    let is_word =
+        |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit());
+    name.len() <= 64 && name.split('-').all(is_word)
+}
+
+/// Hashes a file, or recalls its hash. With `wants_head`, also gives the text before its body where that is readable.
+fn load_file(
+    found: walk::Found,
+    cache: &FileCache,
+    wants_head: bool,
+) -> Result<(Arc<Blob>, Option<String>), Diagnostic> {
+    let (facts, bytes) = match cache.get(&found.identity).filter(|facts| !wants_head || facts.head.is_some()) {
+        Some(facts) => (facts.clone(), None),
+        None => cache
+            .read(&found.real, &found.identity, |bytes| wants_head.then(|| Header::head(bytes)).flatten())
+            .map_err(|error| walk::unusable(&found.real, &error))?,
+    };
+    Ok((Arc::new(Blob::on_disk(found.real, facts.hashes, found.identity.is_executable(), bytes)), facts.head))
+}

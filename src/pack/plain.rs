@@ -1,0 +1,186 @@
+//! Loads a plain collection: any folder with Agent Skills in it.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use camino::{Utf8Path, Utf8PathBuf};
+use rayon::prelude::*;
+use serde_json::Value;
+
+use super::select::{self, Selection};
+use super::walk::{self, SkillFolder};
+use super::{Content, ENTRY_FILE, Header, LoadOptions, Pack, PackSpec, is_valid_name, load_file};
+use crate::diagnostic::{Diagnostic, Source, fault};
+use crate::error::hinted;
+use crate::files::{self, Blob, Boundary, FileCache, below, join, shown};
+use crate::{limits, text};
+
+const PLUGIN_FILE: &str = ".claude-plugin/plugin.json";
+
+pub struct Collection {
+    pub root: Utf8PathBuf,
+    /// Sorted by name.
+    pub skills: Vec<Skill>,
+    /// The user's patterns that match no skill.
+    pub unmatched: Vec<String>,
+}
+
+pub struct Skill {
+    /// The name that it installs under.
+    pub name: String,
+    /// Its folder in the pack.
+    pub folder: String,
+    /// `None` where the header is unreadable.
+    pub header: Option<Header>,
+    /// By path from the skill's folder.
+    pub files: Vec<(String, Arc<Blob>)>,
+}
+
+impl Collection {
+    /// A skill's file as it is shown to the user.
+    pub fn shown(&self, skill: &Skill, file: &str) -> String {
+        shown(join(self.root.as_str(), &join(&skill.folder, file)).as_str().into()).into()
+    }
+}
+
+/// A skill of which only the entry file has been read.
+struct Candidate {
+    skill: Skill,
+    folder: SkillFolder,
+}
+
+pub fn load(root: &Utf8Path, spec: PackSpec, options: &LoadOptions) -> Result<Pack> {
+    if let Some(name) = options.name {
+        bail!("{} is a plain collection, so it cannot be installed under the name `{name}`", shown(root));
+    }
+    let listing = walk::skills(root, options.is_copy)?;
+    let plugin = read_plugin(root)?;
+    let mut notes = left_out(listing.plugin_parts, listing.miscased, &plugin, &listing.skills);
+    if listing.skills.is_empty() && listing.rest.faults.is_empty() {
+        notes.push(format!("a skill is a folder with a file named {ENTRY_FILE}; ignored files and copies that gstack wrote do not count"));
+        return Err(hinted("it holds no skill", notes.join("; ")).context(super::NoSkill(shown(root).into())));
+    }
+
+    let mut candidates: Vec<_> =
+        listing.skills.into_par_iter().map(|folder| read_entry(root, folder, options.cache)).collect();
+    let unmatched = unmatched(options.selections, &candidates)?;
+    let maintainers = [Selection { only: spec.only, skip: spec.skip }, plugin_selection(&plugin)];
+    let filters: Vec<_> =
+        maintainers.iter().chain(options.selections.iter().copied()).map(Selection::filter).collect::<Result<_>>()?;
+    let is_kept = |name: &str, folder: &str| filters.iter().all(|filter| filter.keeps(name, folder));
+    candidates.retain(|candidate| is_kept(&candidate.skill.name, &candidate.skill.folder));
+    count_linked_folders_once(root, &mut candidates);
+
+    // Outside every skill, the only fault is a linked skill that lies outside the pack.
+    let mut faults = listing.rest.faults;
+    faults.retain(|fault| {
+        let link = below(shown(root), &fault.source.name).unwrap_or(&fault.source.name);
+        is_kept(files::split(link).1, link)
+    });
+    let (mut skills, more): (Vec<_>, Vec<_>) =
+        candidates.into_par_iter().map(|candidate| read_rest(candidate, options.cache)).unzip();
+    faults.extend(more.into_iter().flatten());
+    skills.sort_by(|a, b| (&a.name, &a.folder).cmp(&(&b.name, &b.folder)));
+    let collection = Collection { root: root.into(), skills, unmatched };
+    faults.extend(duplicates(&collection));
+    Ok(Pack { content: Content::Plain(collection), faults, notes })
+}
+
+fn read_entry(root: &Utf8Path, mut folder: SkillFolder, cache: &FileCache) -> Candidate {
+    let entry_path = join(&folder.path, ENTRY_FILE);
+    let shown_path = Utf8PathBuf::from(join(root.as_str(), &entry_path));
+    let name = shown(&shown_path);
+    let found = folder.contents.files.iter().position(|file| file.path == entry_path);
+    let mut files = Vec::new();
+    let read = |at| {
+        let (blob, head) = load_file(folder.contents.files.swap_remove(at), cache, true)?;
+        files.push((ENTRY_FILE.into(), blob.clone()));
+        match head {
+            Some(head) => Header::parse(name, head.as_bytes()),
+            None => Header::parse(
+                name,
+                &blob.bytes().map_err(|error| Diagnostic::of_file(fault::UNUSABLE_FILE, name, error.to_string()))?,
+            ),
+        }
+    };
+    let header = found.map(read).and_then(|read| read.map_err(|fault| folder.contents.faults.push(fault)).ok());
+    let claimed = header.as_ref().and_then(|header| header.get("name")).filter(|name| is_valid_name(name));
+    let name = claimed.or(folder.real.file_name()).unwrap_or("skill").into();
+    Candidate { skill: Skill { name, folder: folder.path.clone(), header, files }, folder }
+}
+
+fn read_rest(Candidate { mut skill, folder }: Candidate, cache: &FileCache) -> (Skill, Vec<Diagnostic>) {
+    let mut faults = folder.contents.faults;
+    let read = |found: walk::Found| {
+        let path = below(&skill.folder, &found.path).unwrap_or(&found.path).to_owned();
+        Ok((path, load_file(found, cache, false)?.0))
+    };
+    for file in folder.contents.files.into_par_iter().map(read).collect::<Vec<_>>() {
+        file.map_or_else(|fault| faults.push(fault), |file| skill.files.push(file));
+    }
+    (skill, faults)
+}
+
+/// Keeps one path to each folder, and prefers the one without a link.
+fn count_linked_folders_once(root: &Utf8Path, candidates: &mut Vec<Candidate>) {
+    let is_linked = |folder: &SkillFolder| below(root.as_str(), folder.real.as_str()) != Some(&folder.path);
+    candidates.sort_by_cached_key(|Candidate { folder, .. }| {
+        (folder.real.to_string(), is_linked(folder), folder.path.clone())
+    });
+    candidates.dedup_by(|a, b| a.folder.real.as_str() == b.folder.real.as_str());
+}
+
+fn unmatched(selections: &[&Selection], candidates: &[Candidate]) -> Result<Vec<String>> {
+    let patterns: Vec<_> =
+        selections.iter().flat_map(|selection| selection.only.iter().chain(&selection.skip)).cloned().collect();
+    if patterns.is_empty() {
+        return Ok(patterns);
+    }
+    let globs = select::globs(&patterns)?;
+    let matched: HashSet<_> = candidates
+        .iter()
+        .flat_map(|Candidate { skill, .. }| select::matching(&globs, &skill.name, &skill.folder))
+        .collect();
+    Ok(patterns.into_iter().enumerate().filter(|(at, _)| !matched.contains(at)).map(|(_, pattern)| pattern).collect())
+}
+
+fn duplicates(collection: &Collection) -> Vec<Diagnostic> {
+    let fault = |first: &Skill, other: &Skill| {
+        let header = other.header.clone().unwrap_or_default();
+        let (first_path, other_path) = (collection.shown(first, ENTRY_FILE), collection.shown(other, ENTRY_FILE));
+        let message = format!("two skills are named `{}`: {first_path} and {other_path}", other.name);
+        Diagnostic::new(fault::DUPLICATE_NAME, &Source::new(other_path, &header.text), header.span("name"), message)
+            .help(format!("rename one, or leave one out with `--skip {}`", other.folder))
+    };
+    let groups = collection.skills.chunk_by(|a, b| a.name == b.name);
+    groups.flat_map(|group| group[1..].iter().map(|other| fault(&group[0], other))).collect()
+}
+
+fn read_plugin(root: &Utf8Path) -> Result<Value> {
+    let path = Boundary::Project(root.into()).resolve(&root.join(PLUGIN_FILE))?;
+    let Some(bytes) = files::read_optional(&path, limits::CONFIG_BYTES)? else { return Ok(Value::Null) };
+    let json = bytes.strip_prefix(text::BOM.as_bytes()).unwrap_or(&bytes);
+    serde_json::from_slice(json).with_context(|| format!("{} is not valid JSON", shown(&path)))
+}
+
+fn plugin_selection(plugin: &Value) -> Selection {
+    let listed = &plugin["skills"];
+    let paths = listed.as_array().map_or(std::slice::from_ref(listed), Vec::as_slice);
+    Selection { only: paths.iter().filter_map(Value::as_str).map(globset::escape).collect(), skip: Vec::new() }
+}
+
+fn left_out(mut parts: Vec<String>, miscased: Vec<String>, plugin: &Value, skills: &[SkillFolder]) -> Vec<String> {
+    let declared = ["agents", "commands", "hooks", "mcpServers"].into_iter().filter(|key| plugin.get(key).is_some());
+    parts.retain(|part| !skills.iter().any(|skill| below(part, &skill.path).is_some()));
+    parts.extend(declared.map(String::from));
+    parts.sort();
+    parts.dedup();
+    let mut notes: Vec<_> =
+        miscased.iter().map(|path| format!("{path} is left out: harnesses load only the name {ENTRY_FILE}")).collect();
+    notes.sort();
+    if !parts.is_empty() {
+        notes.push(format!("plugin parts that are not skills are left out: {}", parts.join(", ")));
+    }
+    notes
+}

@@ -1,0 +1,158 @@
+//! Loads a router pack: one entry file that routes to playbooks, skills and roles.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use camino::Utf8Path;
+use rayon::prelude::*;
+
+use super::select::{self, Selection};
+use super::{
+    Content, ENTRY_FILE, Header, LoadOptions, Pack, PackSpec, SPEC_FILE, is_valid_name, load_file, markdown, walk,
+};
+use crate::config::parse_toml;
+use crate::diagnostic::{Diagnostic, Source, fault};
+use crate::embedded;
+use crate::files::{self, Blob, join, shown};
+
+pub struct RouterPack {
+    pub name: String,
+    /// The path of the entry file.
+    pub router: String,
+    /// By path in the pack.
+    pub files: BTreeMap<String, RouterFile>,
+}
+
+pub struct RouterFile {
+    pub blob: Arc<Blob>,
+    pub part: Part,
+    pub is_template: bool,
+    /// The text of a Markdown file or a template, as written.
+    pub source: Option<Arc<Source>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    Router,
+    Playbook,
+    Skill,
+    Role,
+    Principle,
+    Other,
+}
+
+impl Part {
+    fn of(path: &str, router: &str) -> Self {
+        match files::split(path) {
+            _ if path == router => Self::Router,
+            (_, name) if name.eq_ignore_ascii_case(ENTRY_FILE) => Self::Skill,
+            _ if !markdown::is_markdown(path) => Self::Other,
+            (folder, _) if folder.eq_ignore_ascii_case("playbooks") => Self::Playbook,
+            (folder, _) if folder.eq_ignore_ascii_case("roles") => Self::Role,
+            (folder, _) if folder.eq_ignore_ascii_case("principles") => Self::Principle,
+            _ => Self::Other,
+        }
+    }
+}
+
+impl RouterPack {
+    /// The files of one kind, each with its name and its path.
+    pub fn parts(&self, part: Part) -> impl Iterator<Item = (&str, &str, &RouterFile)> {
+        let of_kind = self.files.iter().filter(move |(_, file)| file.part == part);
+        of_kind.map(|(path, file)| (Utf8Path::new(path).file_stem().unwrap_or(path), path.as_str(), file))
+    }
+}
+
+/// Files by their path in the pack, each with the name that it is shown by.
+#[derive(Default)]
+struct Layers {
+    files: BTreeMap<String, (String, Arc<Blob>)>,
+    faults: Vec<Diagnostic>,
+}
+
+impl Layers {
+    /// Lays a folder's files over those already there.
+    fn add(&mut self, root: &Utf8Path, options: &LoadOptions) -> Result<()> {
+        let contents = walk::everything(root, options.is_copy)?;
+        self.faults.extend(contents.faults);
+        // Dot-files belong to the repository or an editor, not to the workflow.
+        let visible =
+            contents.files.into_par_iter().filter(|found| !found.path.split('/').any(|part| part.starts_with('.')));
+        for (path, loaded) in
+            visible.map(|found| (found.path.clone(), load_file(found, options.cache, false))).collect::<Vec<_>>()
+        {
+            let name = shown(join(root.as_str(), &path).as_str().into()).to_owned();
+            match loaded {
+                Ok((blob, _)) => drop(self.files.insert(path, (name, blob))),
+                Err(fault) => self.faults.push(fault),
+            }
+        }
+        Ok(())
+    }
+}
+
+pub fn load_built_in(options: &LoadOptions) -> Result<Pack> {
+    let file = |(path, bytes): (&str, &'static [u8])| {
+        (path.to_owned(), (format!("g/{path}"), Arc::new(Blob::in_memory(bytes))))
+    };
+    let mut layers =
+        Layers { files: embedded::files(&embedded::CONTENT).into_iter().map(file).collect(), faults: Vec::new() };
+    if let Some(additions) = options.additions.filter(|folder| folder.is_dir()) {
+        layers.add(additions, options)?;
+    }
+    let (name, blob) = &layers.files[SPEC_FILE];
+    let spec = parse_toml(name, &blob.bytes()?)?;
+    assemble(name.clone(), layers, spec, options)
+}
+
+pub fn load_folder(root: &Utf8Path, spec: PackSpec, options: &LoadOptions) -> Result<Pack> {
+    let mut layers = Layers::default();
+    layers.add(root, options)?;
+    assemble(shown(&root.join(SPEC_FILE)).into(), layers, spec, options)
+}
+
+fn assemble(spec_name: String, mut layers: Layers, spec: PackSpec, options: &LoadOptions) -> Result<Pack> {
+    let invalid = |message: String| Diagnostic::of_file(fault::INVALID_CONFIG, &spec_name, message);
+    let name = options.name.or(spec.name.as_deref()).ok_or_else(|| invalid("a router pack needs a `name`".into()))?;
+    if !is_valid_name(name) {
+        return Err(invalid(format!("name: `{name}` cannot name a skill"))
+            .help("use 1 to 64 lower-case letters, digits and single hyphens")
+            .into());
+    }
+    let router = spec.router.as_deref().unwrap_or_default();
+    let skipped = Selection { only: Vec::new(), skip: spec.skip.clone() }.filter()?;
+    layers.files.retain(|path, _| {
+        path == router || !(path == SPEC_FILE || path.eq_ignore_ascii_case("README.md") || skipped.skips(path, path))
+    });
+    if !layers.files.contains_key(router) {
+        return Err(invalid(format!("router: the pack has no file `{router}`"))
+            .help("name the entry file by its path from pack.toml")
+            .into());
+    }
+
+    let templates = select::globs(&spec.templates)?;
+    let mut files = BTreeMap::new();
+    for (path, (shown_name, blob)) in layers.files {
+        let part = Part::of(&path, router);
+        let is_template = part != Part::Role && (templates.is_match(&path) || templates.is_match(path.to_lowercase()));
+        let is_text = is_template || part != Part::Other || markdown::is_markdown(&path);
+        let bytes = if is_text { Some(blob.bytes()?) } else { None };
+        let bytes = bytes.filter(|bytes| is_template || part != Part::Other || str::from_utf8(bytes).is_ok());
+        let source = bytes.and_then(|bytes| {
+            read_text(&shown_name, &bytes, part, is_template).map_err(|fault| layers.faults.push(fault)).ok()
+        });
+        files.insert(path, RouterFile { blob, part, is_template, source });
+    }
+    let pack = RouterPack { name: name.into(), router: router.into(), files };
+    Ok(Pack { content: Content::Router(pack), faults: layers.faults, notes: Vec::new() })
+}
+
+fn read_text(name: &str, bytes: &[u8], part: Part, is_template: bool) -> Result<Arc<Source>, Diagnostic> {
+    let text = str::from_utf8(bytes).map_err(|error| Diagnostic::not_utf8(fault::UNUSABLE_FILE, name, bytes, error))?;
+    // A template's header is read once it is rendered.
+    if part != Part::Other && !is_template {
+        Header::parse(name, bytes)?;
+    }
+    Ok(Source::new(name, text))
+}

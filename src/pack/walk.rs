@@ -1,0 +1,249 @@
+//! Lists a pack's files without reading them.
+
+use std::io;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use anyhow::{Result, bail};
+use camino::{Utf8Path, Utf8PathBuf};
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use rayon::prelude::*;
+
+use super::{BUILD_MARKER, ENTRY_FILE};
+use crate::diagnostic::{Diagnostic, fault};
+use crate::files::{self, below, join, shown};
+use crate::limits;
+use crate::platform::Identity;
+
+const IGNORE_FILES: [&str; 2] = [".gitignore", ".ignore"];
+const PLUGIN_PARTS: [&str; 4] = ["agents", "commands", "hooks", ".mcp.json"];
+
+pub struct Found {
+    /// From the pack's root, through any links.
+    pub path: String,
+    pub real: Utf8PathBuf,
+    pub identity: Identity,
+}
+
+#[derive(Default)]
+pub struct Contents {
+    pub files: Vec<Found>,
+    /// What cannot be installed. It matters only if the folder is.
+    pub faults: Vec<Diagnostic>,
+}
+
+pub struct SkillFolder {
+    pub path: String,
+    pub real: Utf8PathBuf,
+    pub contents: Contents,
+}
+
+#[derive(Default)]
+pub struct Listing {
+    /// What no skill in `skills` has taken.
+    pub rest: Contents,
+    pub skills: Vec<SkillFolder>,
+    /// A plugin's agents, commands and hooks.
+    pub plugin_parts: Vec<String>,
+    /// Files such as `skill.md`, which harnesses do not load.
+    pub miscased: Vec<String>,
+}
+
+impl Listing {
+    fn absorb(&mut self, other: Self) {
+        self.rest.files.extend(other.rest.files);
+        self.rest.faults.extend(other.rest.faults);
+        self.skills.extend(other.skills);
+        self.plugin_parts.extend(other.plugin_parts);
+        self.miscased.extend(other.miscased);
+    }
+}
+
+/// Lists each skill of a plain collection, less the folders that `is_copy` names.
+pub fn skills(root: &Utf8Path, is_copy: &(dyn Fn(&str) -> bool + Sync)) -> Result<Listing> {
+    Walk { root, is_copy, splits_skills: true, seen: AtomicUsize::new(0) }.start()
+}
+
+/// Lists every file of a folder.
+pub fn everything(root: &Utf8Path, is_copy: &(dyn Fn(&str) -> bool + Sync)) -> Result<Contents> {
+    Ok(Walk { root, is_copy, splits_skills: false, seen: AtomicUsize::new(0) }.start()?.rest)
+}
+
+struct Walk<'a> {
+    root: &'a Utf8Path,
+    is_copy: &'a (dyn Fn(&str) -> bool + Sync),
+    splits_skills: bool,
+    seen: AtomicUsize,
+}
+
+struct Folder<'a> {
+    parent: Option<&'a Folder<'a>>,
+    path: String,
+    real: String,
+    ignore: Option<Gitignore>,
+    /// Whether its files go into the output.
+    is_installed: bool,
+}
+
+impl Folder<'_> {
+    fn ancestors(&self) -> impl Iterator<Item = &Folder<'_>> {
+        std::iter::successors(Some(self), |folder| folder.parent)
+    }
+
+    fn ignores(&self, path: &str, is_dir: bool) -> bool {
+        let verdict = |folder: &Folder| {
+            let matched = folder.ignore.as_ref()?.matched(below(&folder.path, path)?, is_dir);
+            (!matched.is_none()).then(|| matched.is_ignore())
+        };
+        self.ancestors().find_map(verdict).unwrap_or(false)
+    }
+}
+
+enum Child {
+    File(Found),
+    Folder { real: String },
+    Skipped,
+}
+
+impl Walk<'_> {
+    fn start(&self) -> Result<Listing> {
+        let real = self.root.to_string();
+        self.list(Folder { parent: None, path: String::new(), real, ignore: None, is_installed: !self.splits_skills })
+    }
+
+    fn list(&self, mut folder: Folder) -> Result<Listing> {
+        let mut listing = Listing::default();
+        let entries = self.read_folder(&folder)?;
+        let has = |wanted: &str| entries.iter().any(|(name, _)| name == wanted);
+        if folder.parent.is_some() && has(BUILD_MARKER) {
+            return Ok(listing);
+        }
+        if IGNORE_FILES.into_iter().any(has) {
+            folder.ignore = Some(self.read_ignore_files(&folder)?);
+        }
+        let is_skill = self.splits_skills && has(ENTRY_FILE) && !folder.ignores(&join(&folder.path, ENTRY_FILE), false);
+        folder.is_installed |= is_skill;
+        let is_plugin = !folder.is_installed && (folder.parent.is_none() || has(".claude-plugin"));
+
+        let mut subfolders = Vec::new();
+        for (name, entry) in entries {
+            let path = join(&folder.path, &name.to_string_lossy());
+            if is_plugin && PLUGIN_PARTS.iter().any(|part| name == *part) {
+                listing.plugin_parts.push(path.clone());
+            }
+            if !folder.is_installed && name.eq_ignore_ascii_case(ENTRY_FILE) && !folder.ignores(&path, false) {
+                listing.miscased.push(path.clone());
+            }
+            match self.child(&folder, name.to_str(), &path, &entry) {
+                Ok(Child::File(found)) => listing.rest.files.push(found),
+                Ok(Child::Folder { real }) => subfolders.push((path, real)),
+                Ok(Child::Skipped) => {}
+                Err(error) => listing.rest.faults.push(unusable(&self.root.join(&path), &error)),
+            }
+        }
+
+        let descend = |(path, real)| {
+            self.list(Folder { parent: Some(&folder), path, real, ignore: None, is_installed: folder.is_installed })
+        };
+        for inner in subfolders.into_par_iter().map(descend).collect::<Vec<_>>() {
+            listing.absorb(inner?);
+        }
+        if is_skill {
+            let contents = std::mem::take(&mut listing.rest);
+            listing.skills.push(SkillFolder { path: folder.path, real: folder.real.into(), contents });
+        }
+        Ok(listing)
+    }
+
+    fn read_folder(&self, folder: &Folder) -> Result<Vec<(std::ffi::OsString, std::fs::DirEntry)>> {
+        let name = || shown(folder.real.as_str().into());
+        if folder.ancestors().count() > limits::FOLDER_DEPTH + 1 {
+            bail!("{} is deeper than the limit of {} folders", name(), limits::FOLDER_DEPTH);
+        }
+        let read = std::fs::read_dir(&folder.real).and_then(|entries| {
+            let named = entries.take(limits::PACK_FILES + 1).map(|entry| entry.map(|entry| (entry.file_name(), entry)));
+            named.collect::<io::Result<Vec<_>>>()
+        });
+        let entries = read.map_err(|error| anyhow::anyhow!("cannot list {}: {error}", name()))?;
+        if self.seen.fetch_add(entries.len(), Relaxed) + entries.len() > limits::PACK_FILES {
+            bail!("{} holds more than the limit of {} files", shown(self.root), limits::PACK_FILES);
+        }
+        Ok(entries)
+    }
+
+    fn read_ignore_files(&self, folder: &Folder) -> Result<Gitignore> {
+        let mut builder = GitignoreBuilder::new(".");
+        for path in IGNORE_FILES.map(|name| Utf8PathBuf::from(join(&folder.real, name))) {
+            // Like git: a linked ignore file is not followed, and a line that is no pattern matches nothing.
+            if !path.is_symlink() {
+                let bytes = files::read_optional(&path, limits::CONFIG_BYTES)?.unwrap_or_default();
+                for line in crate::text::clean(&String::from_utf8_lossy(&bytes)).lines() {
+                    builder.add_line(None, line).ok();
+                }
+            }
+        }
+        Ok(builder.build()?)
+    }
+
+    fn child(&self, folder: &Folder, name: Option<&str>, path: &str, entry: &std::fs::DirEntry) -> io::Result<Child> {
+        let kind = entry.file_type()?;
+        let is_unwanted =
+            matches!(name, Some(".git" | ".g-stack" | BUILD_MARKER)) || folder.ignores(path, kind.is_dir());
+        let Some(name) = name.filter(|_| !is_unwanted) else {
+            return if is_unwanted || !folder.is_installed {
+                Ok(Child::Skipped)
+            } else {
+                Err(io::Error::other("its name is not UTF-8"))
+            };
+        };
+        let real = join(&folder.real, name);
+        if kind.is_symlink() {
+            self.follow(folder, path, real.as_str().into())
+        } else if kind.is_dir() {
+            Ok(self.folder(real))
+        } else if folder.is_installed {
+            file(path, real.into(), &entry.metadata()?)
+        } else {
+            Ok(Child::Skipped)
+        }
+    }
+
+    fn folder(&self, real: String) -> Child {
+        if (self.is_copy)(&real) { Child::Skipped } else { Child::Folder { real } }
+    }
+
+    fn follow(&self, folder: &Folder, path: &str, link: &Utf8Path) -> io::Result<Child> {
+        let refuse = |reason: String| Err(io::Error::other(reason));
+        let (real, metadata) = match link.canonicalize_utf8().and_then(|real| Ok((real.metadata()?, real))) {
+            Ok((metadata, real)) => (real, metadata),
+            Err(_) if !folder.is_installed => return Ok(Child::Skipped),
+            Err(error) => return refuse(format!("it is a link that leads nowhere: {error}")),
+        };
+        let is_inside =
+            below(self.root.as_str(), real.as_str()).is_some_and(|rest| !rest.split('/').any(|part| part == ".git"));
+        let is_loop = || folder.ancestors().any(|above| below(real.as_str(), &above.real).is_some());
+        let is_skill = || real.join(ENTRY_FILE).exists();
+        if !is_inside && (folder.is_installed || is_skill()) {
+            refuse(format!("it is a link that leaves the pack, to {real}"))
+        } else if is_inside && metadata.is_dir() && !is_loop() {
+            Ok(self.folder(real.into()))
+        } else if !folder.is_installed || (metadata.is_dir() && is_skill()) {
+            Ok(Child::Skipped)
+        } else if metadata.is_dir() {
+            refuse("it is a link to a folder that holds it".into())
+        } else {
+            file(path, real, &metadata)
+        }
+    }
+}
+
+fn file(path: &str, real: Utf8PathBuf, metadata: &std::fs::Metadata) -> io::Result<Child> {
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    Ok(Child::File(Found { path: path.into(), real, identity: Identity::of(metadata) }))
+}
+
+pub fn unusable(path: &Utf8Path, error: &io::Error) -> Diagnostic {
+    Diagnostic::of_file(fault::UNUSABLE_FILE, shown(path), format!("cannot install {}: {error}", shown(path)))
+        .help("replace it with a file inside the pack, or list it in the pack's .gitignore")
+}

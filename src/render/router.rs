@@ -1,0 +1,252 @@
+//! Renders a router pack as one skill folder with exactly one SKILL.md.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use minijinja::value::Serde;
+use minijinja::{Value, context};
+use serde_json::json;
+
+use super::engine::{self, Engine};
+use super::{Page, Setting, Tree};
+use crate::adapter::{Adapter, Verb};
+use crate::diagnostic::{Diagnostic, fault};
+use crate::files::{self, Blob, RelPath, join};
+use crate::pack::markdown::{self, Outline};
+use crate::pack::{ENTRY_FILE, Part, RouterPack};
+use crate::text;
+
+/// What an inner SKILL.md becomes. Several harnesses advertise every SKILL.md, however deep.
+const INNER_SKILL_FILE: &str = "GUIDE.md";
+
+pub struct RouterRenderer<'a> {
+    pack: &'a RouterPack,
+    setting: Setting<'a>,
+    engine: Engine,
+    /// The mapping of each harness, which every copy carries.
+    mappings: Vec<(String, Result<Arc<Blob>, Diagnostic>)>,
+}
+
+/// What could be rendered, and the faults that kept the rest from it.
+pub struct Rendered {
+    pub tree: Tree,
+    /// The text files by their path in the pack, before links are rewritten.
+    pub pages: BTreeMap<String, Page>,
+    pub faults: Vec<Diagnostic>,
+}
+
+impl<'a> RouterRenderer<'a> {
+    pub fn new(pack: &'a RouterPack, setting: Setting<'a>) -> Result<Self> {
+        let mut renderer = Self { pack, setting, engine: Engine::new(pack)?, mappings: Vec::new() };
+        let mapping =
+            |adapter: &Adapter| (format!("harnesses/{}.md", adapter.name), renderer.mapping(adapter).map(blob));
+        renderer.mappings = setting.adapters.iter().map(mapping).collect();
+        Ok(renderer)
+    }
+
+    pub fn render(&self, adapter: &Adapter) -> Result<Rendered> {
+        let context = self.context(adapter);
+        let (mut pages, mut faults) = (BTreeMap::new(), Vec::new());
+        for (path, file) in &self.pack.files {
+            let Some(source) = &file.source else { continue };
+            let page = match file.is_template {
+                true => self.engine.page(path, source, context! { page => path, ..context.clone() }),
+                false => Ok(Page::literal(source.clone())),
+            };
+            page.map_or_else(|fault| faults.push(fault), |page| drop(pages.insert(path.clone(), page)));
+        }
+
+        let folder = join(&adapter.paths.skills, &self.pack.name);
+        let mut outputs = Vec::new();
+        for (path, file) in &self.pack.files {
+            let output = match pages.get(path) {
+                Some(page) if file.part == Part::Router => {
+                    self.entry_file(adapter, page, &pages, &mut faults).map(blob)
+                }
+                Some(page) => {
+                    let text = self.with_installed_links(path, page.text());
+                    Ok(Arc::new(file.blob.rewritten(if file.is_template { text::clean(&text) } else { text }.into())))
+                }
+                None => Ok(file.blob.clone()),
+            };
+            outputs.push((join(&folder, &self.installed_path(path)), output));
+        }
+        outputs.extend(self.mappings.iter().map(|(path, output)| (join(&folder, path), output.clone())));
+        let glue = |template| self.adapter_file(adapter, template).map(blob);
+        outputs.extend(adapter.glue.iter().map(|file| (file.path(&self.pack.name), glue(&file.template))));
+
+        let mut tree =
+            Tree { router: Some(self.pack.name.clone()), skills: [(folder, String::new())].into(), ..Tree::default() };
+        for (path, output) in outputs {
+            let path = RelPath::try_from(path)?;
+            match output {
+                Ok(_) if tree.files.contains_key(&path) => faults.push(collision(&path)),
+                Ok(blob) => drop(tree.files.insert(path, blob)),
+                Err(fault) => faults.push(fault),
+            }
+        }
+        Ok(Rendered { tree, pages, faults })
+    }
+
+    /// Where a file of the pack lies in the installed skill folder.
+    pub fn installed_path(&self, path: &str) -> String {
+        match self.pack.files.get(path).map(|file| file.part) {
+            Some(Part::Router) => ENTRY_FILE.into(),
+            Some(Part::Skill) => join(files::split(path).0, INNER_SKILL_FILE),
+            _ => path.into(),
+        }
+    }
+
+    /// Faults in branches that no harness takes, which a render cannot meet.
+    pub fn undefined_names(&self, adapter: &Adapter) -> Vec<Diagnostic> {
+        let context = context! { page => "", ..self.context(adapter) };
+        let mut faults = Vec::new();
+        for (path, source) in self.pack.files.iter().filter_map(|(path, file)| Some((path, file.source.as_ref()?))) {
+            for name in self.engine.undefined_names(path, &context) {
+                let call = source.text.find(&format!("{{{{ {name}(")).map(|at| at + 3);
+                faults.extend(call.map(|at| engine::unknown_verb(source, at..at + name.len(), &name)));
+            }
+        }
+        faults
+    }
+
+    fn context(&self, adapter: &Adapter) -> Value {
+        let has_own = |verb: &Verb| adapter.verbs.get(verb).is_some_and(|mapping| mapping.native.is_some());
+        let capabilities: BTreeMap<_, _> = Verb::ALL.iter().map(|verb| (verb.name(), has_own(verb))).collect();
+        context! {
+            harness => context! { name => &adapter.name, title => &adapter.title, capabilities => Serde(capabilities) },
+            pack => context! { name => &self.pack.name },
+            vars => Serde(self.setting.vars),
+        }
+    }
+
+    fn entry_file(
+        &self,
+        adapter: &Adapter,
+        page: &Page,
+        pages: &BTreeMap<String, Page>,
+        faults: &mut Vec<Diagnostic>,
+    ) -> Result<String, Diagnostic> {
+        let mut playbooks = Vec::new();
+        for (name, path, _) in self.pack.parts(Part::Playbook) {
+            match pages.get(path).map(description) {
+                Some(Ok(description)) => {
+                    playbooks.push(context! { name, path => markdown::path_between(ENTRY_FILE, path), description })
+                }
+                Some(Err(fault)) => faults.push(fault),
+                None => {}
+            }
+        }
+        let header = page.header()?;
+        let mut values = serde_json::Map::from_iter([
+            ("name".into(), json!(self.pack.name)),
+            ("description".into(), json!(description(page)?)),
+        ]);
+        for (key, value) in header.to_json() {
+            values.entry(key).or_insert(value);
+        }
+        for (key, added) in &adapter.router_header {
+            let value = values.entry(key).or_insert(json!(null));
+            match value {
+                serde_json::Value::Array(items) => items.push(json!(added)),
+                serde_json::Value::String(own) => *value = json!(format!("{own} {added}")),
+                _ => *value = json!(added),
+            }
+        }
+        let is_plain = |key: &str| key.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
+        let line = |(key, value): (&String, _)| {
+            format!("{}: {value}", if is_plain(key) { key.clone() } else { text::quoted(key) })
+        };
+        let body = self.with_installed_links(&self.pack.router, &page.text()[header.text.len()..]);
+        let context = context! {
+            header => values.iter().map(line).collect::<Vec<_>>(),
+            body => text::clean(&body).trim(),
+            playbooks,
+            legend => self.legend(adapter)?,
+            scope => self.setting.scope.name(),
+            project_copy => format!("{}/{}/{}/{ENTRY_FILE}", adapter.paths.project, adapter.paths.skills, self.pack.name),
+            ..self.context(adapter)
+        };
+        self.engine.own(&adapter.name, "router.md.j2", context)
+    }
+
+    fn legend(&self, adapter: &Adapter) -> Result<Vec<Value>, Diagnostic> {
+        let name = format!("adapters/{}/adapter.toml", adapter.name);
+        let render = |line: &Option<String>| match line {
+            Some(line) if line.contains('{') => self.engine.text(&name, line, self.context(adapter)).map(Some),
+            line => Ok(line.clone()),
+        };
+        let entry = |(verb, mapping): (&Verb, &crate::adapter::Mapping)| {
+            Ok(
+                context! { verb => verb.name(), native => render(&mapping.native)?, fallback => render(&mapping.fallback)? },
+            )
+        };
+        adapter.verbs.iter().map(entry).collect()
+    }
+
+    fn mapping(&self, adapter: &Adapter) -> Result<String, Diagnostic> {
+        let notes =
+            adapter.files.contains_key("verbs.md").then(|| self.adapter_file(adapter, "verbs.md")).transpose()?;
+        self.engine.own(
+            &adapter.name,
+            "mapping.md.j2",
+            context! { legend => self.legend(adapter)?, notes, ..self.context(adapter) },
+        )
+    }
+
+    fn adapter_file(&self, adapter: &Adapter, file: &str) -> Result<String, Diagnostic> {
+        let name = format!("adapters/{}/{file}", adapter.name);
+        let missing =
+            || Diagnostic::of_file(fault::TEMPLATE_ERROR, &name, format!("the adapter's template {name} is missing"));
+        self.engine.text(&name, adapter.files.get(file).ok_or_else(missing)?, self.context(adapter))
+    }
+
+    /// Points links and paths in code spans at where their targets are installed.
+    fn with_installed_links(&self, path: &str, text: &str) -> String {
+        let installed = self.installed_path(path);
+        let has_moved = files::split(&installed).0 != files::split(path).0;
+        let may_name_a_moved_file =
+            text.contains(files::split(&self.pack.router).1) || text.to_ascii_uppercase().contains("SKILL.MD");
+        if !markdown::is_markdown(path) || !(has_moved || may_name_a_moved_file) {
+            return text.into();
+        }
+        let retarget = |target: &str| {
+            let source =
+                markdown::follow(files::split(path).0, target).filter(|source| self.pack.files.contains_key(source))?;
+            let destination = self.installed_path(&source);
+            (has_moved || destination != source).then(|| markdown::path_between(&installed, &destination))
+        };
+        let outline = Outline::of(text);
+        let links = outline.links.iter().filter(|link| text[link.span.clone()] == link.target).filter_map(|link| {
+            let path_end = link.span.start + link.target.find(['#', '?']).unwrap_or(link.target.len());
+            Some((link.span.start..path_end, retarget(&link.relative()?.0)?))
+        });
+        let paths = outline.code_spans.iter().filter(|span| text[(*span).clone()].contains('/')).filter_map(|span| {
+            let written = &text[span.clone()];
+            let from_the_root = || Some(self.installed_path(written)).filter(|installed| installed != written);
+            Some((span.clone(), retarget(written).or_else(from_the_root)?))
+        });
+        text::replace_ranges(text, links.chain(paths).collect())
+    }
+}
+
+fn description(page: &Page) -> Result<String, Diagnostic> {
+    let header = page.header()?;
+    let words: Vec<_> = header.get("description").unwrap_or_default().split_whitespace().collect();
+    if words.is_empty() {
+        let fault =
+            page.fault(fault::UNREADABLE_HEADER, header.span("description"), "the header has no `description` text");
+        return Err(fault.help("start the file with `---`, a line `description: when to use it`, and `---`"));
+    }
+    Ok(words.join(" "))
+}
+
+fn collision(path: &str) -> Diagnostic {
+    Diagnostic::of_file(fault::DUPLICATE_NAME, path, format!("two files of the pack would be installed as {path}"))
+        .help(format!("an inner {ENTRY_FILE} is installed as {INNER_SKILL_FILE}, and `harnesses/` is generated; rename the pack's own file"))
+}
+
+fn blob(text: String) -> Arc<Blob> {
+    Arc::new(Blob::in_memory(text.into_bytes()))
+}

@@ -1,0 +1,75 @@
+//! Small helpers for text that people write and read.
+
+use std::borrow::Cow;
+
+pub const BOM: &str = "\u{feff}";
+
+/// The text as a clean editor would have saved it: no BOM, LF line endings.
+pub fn clean(text: &str) -> String {
+    text.strip_prefix(BOM).unwrap_or(text).replace("\r\n", "\n")
+}
+
+/// The text with control characters escaped, so that a file's name or content cannot drive the terminal.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_unsafe = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
+    if !text.contains(is_unsafe) {
+        return text.into();
+    }
+    let escape = |c: char| if is_unsafe(c) { c.escape_default().to_string() } else { c.to_string() };
+    text.chars().map(escape).collect::<String>().into()
+}
+
+/// The candidate that `word` is most likely a misspelling of.
+pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = word.to_lowercase().replace('_', "-");
+    let allowed = (word.len() / 4).clamp(1, 3);
+    candidates
+        .into_iter()
+        .filter(|candidate| candidate.len().abs_diff(word.len()) <= allowed)
+        .map(|candidate| (strsim::osa_distance(&word, &candidate.replace('_', "-")), candidate))
+        .filter(|(distance, _)| *distance <= allowed)
+        .min()
+        .map(|(_, candidate)| candidate)
+}
+
+/// A hint for an unknown name: the likely one, then all that are known.
+pub fn choices<'a>(word: &str, what: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let known: Vec<_> = known.into_iter().collect();
+    let guess = closest(word, known.iter().copied()).map(|name| format!("did you mean `{name}`? "));
+    let list = if known.is_empty() { "none".into() } else { known.join(", ") };
+    format!("{}known {what}: {list}", guess.unwrap_or_default())
+}
+
+/// `1 file`, `2 files`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The text as a double-quoted string, which JSON, YAML and JavaScript all read back the same.
+pub fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+/// Applies replacements in any order. One that overlaps an earlier one is left out.
+pub fn replace_ranges(text: &str, mut replacements: Vec<(std::ops::Range<usize>, String)>) -> String {
+    replacements.sort_by_key(|(range, _)| (range.start, range.end));
+    let (mut result, mut at) = (String::with_capacity(text.len()), 0);
+    for (range, replacement) in replacements {
+        if range.start >= at {
+            result.extend([&text[at..range.start], &replacement]);
+            at = range.end;
+        }
+    }
+    result + &text[at..]
+}
+
+/// Where `word` stands in `text` on its own, not as part of a longer word.
+pub fn find_word<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item = std::ops::Range<usize>> + 'a {
+    let is_letter = |c: char| c.is_alphanumeric() || c == '_';
+    let hits = memchr::memmem::find_iter(text.as_bytes(), word).map(|at| at..at + word.len());
+    hits.filter(move |hit| {
+        let joins_before = word.starts_with(is_letter) && text[..hit.start].ends_with(is_letter);
+        let joins_after = word.ends_with(is_letter) && text[hit.end..].starts_with(is_letter);
+        !word.is_empty() && !joins_before && !joins_after
+    })
+}

@@ -1,0 +1,197 @@
+//! Plain collections, as people publish them.
+
+use crate::support::{Run, Sandbox, skill_text};
+
+fn install(sandbox: &Sandbox, flags: &str) -> Run {
+    sandbox.run(&format!("install --project --harness claude-code --pack ../src {flags}"))
+}
+
+fn installed(sandbox: &Sandbox) -> Vec<String> {
+    sandbox.files(".claude/skills").into_keys().collect()
+}
+
+#[test]
+fn every_byte_and_execute_bit_passes_through() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "../src/a/SKILL.md",
+        "---\r\nname: a\r\ndescription: A\r\nodd-key: kept\r\n---\r\n${#xs[@]} ${{ matrix.os }} {% x %} $2 `todo!` `x`",
+    );
+    sandbox.write("../src/a/data.csv", "a,b\r\n1,2");
+    sandbox.write("../src/a/logo.png", b"\x89PNG\r\n\x1a\n\0\0\xff");
+    sandbox.write("../src/a/latin.md", b"caf\xe9\n");
+    sandbox.write("../src/a/.hidden/empty", "");
+    sandbox.write("../src/a/ä b/名前.md", "x");
+    sandbox.script("../src/a/scripts/run.sh", "#!/bin/sh\n");
+    install(&sandbox, "--harness pi").ok();
+    for root in [".claude", ".pi"] {
+        assert_eq!(sandbox.files(&format!("{root}/skills")), sandbox.files("../src"));
+        assert!(sandbox.is_executable(&format!("{root}/skills/a/scripts/run.sh")));
+        assert!(!sandbox.is_executable(&format!("{root}/skills/a/data.csv")));
+    }
+}
+
+#[test]
+fn skills_are_found_at_any_depth_and_own_their_folder_less_nested_ones() {
+    let sandbox = Sandbox::new();
+    sandbox.write("../src/SKILL.md", skill_text("top", ""));
+    sandbox.write("../src/notes.md", "");
+    sandbox.skill("../src/.curated/x/y/deep", "");
+    sandbox.skill("../src/outer", "");
+    sandbox.skill("../src/outer/parts/inner", "");
+    sandbox.skill("../src/.git/never", "");
+    install(&sandbox, "").ok();
+    assert_eq!(
+        installed(&sandbox),
+        ["deep/SKILL.md", "inner/SKILL.md", "outer/SKILL.md", "top/SKILL.md", "top/notes.md"]
+    );
+}
+
+#[test]
+fn the_packs_own_ignore_files_count_and_outer_ones_do_not() {
+    let sandbox = Sandbox::new();
+    sandbox.write("../.gitignore", "*.md\n");
+    sandbox.write("../src/.gitignore", "\u{feff}node_modules/\r\n*.log\r\n/a/secret\r\n");
+    sandbox.write("../src/a/.ignore", "!keep.log\n.ignore\n");
+    sandbox.skill("../src/node_modules/dep", "");
+    sandbox.skill("../src/a", "");
+    for name in ["x.log", "keep.log", "secret"] {
+        sandbox.write(&format!("../src/a/{name}"), "");
+    }
+    install(&sandbox, "").ok();
+    assert_eq!(installed(&sandbox), ["a/SKILL.md", "a/keep.log"]);
+}
+
+#[test]
+fn a_valid_name_in_the_header_wins_over_the_folders() {
+    let sandbox = Sandbox::new();
+    sandbox.write("../src/one/SKILL.md", skill_text("renamed", ""));
+    sandbox.write("../src/two/SKILL.md", skill_text("../../escape", ""));
+    sandbox.write("../src/three/SKILL.md", "No header.\n");
+    install(&sandbox, "").ok().says("three/SKILL.md has no description");
+    assert_eq!(installed(&sandbox), ["renamed/SKILL.md", "three/SKILL.md", "two/SKILL.md"]);
+}
+
+#[test]
+fn two_skills_with_one_name_stop_the_install_until_one_is_skipped() {
+    let sandbox = Sandbox::new();
+    sandbox.skill("../src/new/a", "");
+    sandbox.skill("../src/old/a", "");
+    install(&sandbox, "").exits(2).says("new/a/SKILL.md").says("old/a/SKILL.md").says("--skip old/a");
+    assert!(!sandbox.exists(".claude"));
+    install(&sandbox, "--skip old/a").ok();
+}
+
+#[test]
+fn only_and_skip_narrow_and_are_remembered() {
+    let sandbox = Sandbox::new();
+    for folder in ["docs/pdf", "docs/docx", "art/paint"] {
+        sandbox.skill(&format!("../src/{folder}"), "");
+    }
+    sandbox.write("../src/art/broken/SKILL.md", "---\nnever closed");
+    install(&sandbox, "--only docs --skip docx").ok();
+    install(&sandbox, "").ok();
+    sandbox.run("status --project").ok();
+    assert_eq!(installed(&sandbox), ["pdf/SKILL.md"]);
+    install(&sandbox, "--only p*").ok();
+    assert_eq!(installed(&sandbox), ["paint/SKILL.md", "pdf/SKILL.md"]);
+    install(&sandbox, "--only pfd").exits(2).says("no skill matches `pfd`");
+    assert_eq!(installed(&sandbox).len(), 2);
+}
+
+#[test]
+fn a_maintainer_narrows_with_pack_toml_or_plugin_json() {
+    for (file, text) in
+        [("pack.toml", "skip = [\"wip/*\"]"), (".claude-plugin/plugin.json", r#"{"skills": ["./done/a/"]}"#)]
+    {
+        let sandbox = Sandbox::new();
+        sandbox.skill("../src/done/a", "");
+        sandbox.skill("../src/wip/b", "");
+        sandbox.write(&format!("../src/{file}"), text);
+        install(&sandbox, "").ok();
+        assert_eq!(installed(&sandbox), ["a/SKILL.md"]);
+    }
+}
+
+#[test]
+fn what_is_left_out_is_named() {
+    let sandbox = Sandbox::new();
+    sandbox.skill("../src/skills/a", "");
+    sandbox.write("../src/agents/x.md", "");
+    sandbox.write("../src/hooks/hooks.json", "{}");
+    sandbox.write("../src/skills/b/skill.md", skill_text("b", ""));
+    install(&sandbox, "").ok().says("left out: agents, hooks").says("skills/b/skill.md is left out");
+}
+
+#[test]
+fn one_pack_never_replaces_or_removes_another() {
+    let sandbox = Sandbox::new();
+    sandbox.skill("../src/a", "same");
+    sandbox.skill("../other/a", "same");
+    sandbox.skill("../other/b", "");
+    install(&sandbox, "").ok();
+    sandbox.run_unchanging("install --project --pack ../other --force", 1).prints("belongs to the pack ../src");
+    sandbox.run("install --project --pack ../other --skip a").ok();
+    sandbox.run("install --project").ok();
+    sandbox.run("uninstall --project --pack ../other/. --pack g").ok();
+    assert_eq!(installed(&sandbox), ["a/SKILL.md"]);
+}
+
+#[test]
+fn a_folder_without_skills_removes_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.skill("../src/a", "");
+    install(&sandbox, "").ok();
+    sandbox.remove("../src/a");
+    install(&sandbox, "").exits(2).says("holds no skill");
+    sandbox.run("install --project --pack nowhere").exits(2).says("nowhere is not a folder");
+    assert_eq!(installed(&sandbox), ["a/SKILL.md"]);
+}
+
+#[test]
+fn a_project_that_is_its_own_pack_does_not_load_its_copies() {
+    let sandbox = Sandbox::new();
+    sandbox.skill("skills/a", "");
+    sandbox.run("install --project --harness claude-code,pi --pack . --pack g").ok();
+    sandbox.run("build --project --pack . --out dist").ok();
+    sandbox.run_unchanging("install --project --pack .", 0).prints("(1 skill)");
+    sandbox.run("install --user --harness pi --pack .").ok().prints("(1 skill)");
+}
+
+#[test]
+fn a_source_in_a_harnesss_folder_is_never_written_owned_or_removed() {
+    let sandbox = Sandbox::new();
+    let flawed = "\u{feff}---\nname: a\ndescription: Two modes: fast and slow\n---\n";
+    sandbox.write(".claude/skills/a/SKILL.md", flawed);
+    sandbox.run("install --project --harness claude-code,pi --pack .claude/skills --force").ok();
+    assert!(sandbox.read(".pi/skills/a/SKILL.md").starts_with("---"));
+    sandbox.run("status --project").ok();
+    sandbox.run("uninstall --project").ok();
+    assert_eq!(sandbox.read(".claude/skills/a/SKILL.md"), flawed);
+    assert!(!sandbox.exists(".pi"));
+}
+
+#[test]
+fn limits_are_refused_by_name() {
+    let sandbox = Sandbox::new();
+    sandbox.skill("../src/a", "");
+    std::fs::File::create(sandbox.path("../src/a/huge")).unwrap().set_len((64 << 20) + 1).unwrap();
+    install(&sandbox, "").exits(2).says("limit of 64 MiB");
+    sandbox.remove("../src/a/huge");
+    sandbox.write(&format!("../src/a/{}x", "d/".repeat(33)), "");
+    install(&sandbox, "").exits(2).says("limit of 32 folders");
+}
+
+#[test]
+fn a_files_name_cannot_drive_the_terminal() {
+    let sandbox = Sandbox::new();
+    sandbox.skill("../src/a", "");
+    sandbox.write("../src/a/x\u{1b}[2J", "\u{1b}]0;title\u{7}\n");
+    let output = sandbox
+        .command("build --project --harness pi --pack ../src --dry-run")
+        .env("CLICOLOR_FORCE", "1")
+        .output()
+        .unwrap();
+    let text = String::from_utf8(output.stdout).unwrap();
+    assert!(text.contains("\u{1b}[32m") && !text.contains("\u{1b}[2J") && !text.contains("\u{1b}]"), "{text:?}");
+}

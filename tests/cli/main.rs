@@ -1,0 +1,26 @@
+//! Tests at the command line: a sealed home and project in, exit code, output and files out.
+//!
+//! Those marked `ignore` need more than Rust and git. `.ci/run` installs what they need and runs them.
+
+mod actions;
+mod build;
+mod check;
+mod collections;
+mod failures;
+mod formats;
+mod headers;
+mod links;
+mod property;
+mod routers;
+mod scopes;
+mod support;
+
+#[test]
+fn every_test_file_is_a_module() {
+    let main = include_str!("main.rs");
+    for entry in std::fs::read_dir(support::repository().join("tests/cli")).unwrap() {
+        let path = entry.unwrap().path();
+        let name = path.file_stem().unwrap().to_str().unwrap();
+        assert!(name == "main" || main.contains(&format!("mod {name};")), "{name} is not listed in main.rs");
+    }
+}

@@ -1,0 +1,233 @@
+//! A sealed place to run `gstack` in.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Write;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use serde_json::Value;
+
+pub const GSTACK: &str = env!("CARGO_BIN_EXE_gstack");
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+/// A temporary folder with `home`, `project`, `tmp` and `bin`. Paths are taken from the project; `~/` is the home.
+pub struct Sandbox {
+    _folder: tempfile::TempDir,
+    pub root: PathBuf,
+}
+
+impl Sandbox {
+    pub fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        for name in ["home", "project/.git", "tmp", "bin"] {
+            fs::create_dir_all(root.join(name)).unwrap();
+        }
+        Self { _folder: folder, root }
+    }
+
+    pub fn path(&self, path: &str) -> PathBuf {
+        match (path.strip_prefix("~/"), path.strip_prefix("../")) {
+            (Some(rest), _) => self.root.join("home").join(rest),
+            (_, Some(rest)) => self.root.join(rest),
+            _ => self.root.join("project").join(path),
+        }
+    }
+
+    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
+        let path = self.path(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+
+    /// Writes an executable through a child process: a file that this process holds open for writing while another
+    /// test forks cannot be run.
+    pub fn script(&self, path: &str, content: &str) {
+        self.write(path, "");
+        let mut cat = Command::new("/bin/sh")
+            .args(["-c", "cat > \"$0\""])
+            .arg(self.path(path))
+            .stdin(Stdio::piped())
+            .spawn()
+            .unwrap();
+        cat.stdin.take().unwrap().write_all(content.as_bytes()).unwrap();
+        assert!(cat.wait().unwrap().success());
+        self.chmod(path, 0o755);
+    }
+
+    pub fn chmod(&self, path: &str, mode: u32) {
+        fs::set_permissions(self.path(path), fs::Permissions::from_mode(mode)).unwrap();
+    }
+
+    pub fn link(&self, path: &str, target: impl AsRef<Path>) {
+        let path = self.path(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::os::unix::fs::symlink(target, path).unwrap();
+    }
+
+    pub fn remove(&self, path: &str) {
+        let path = self.path(path);
+        fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path)).unwrap();
+    }
+
+    #[track_caller]
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.path(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
+    }
+
+    pub fn exists(&self, path: &str) -> bool {
+        self.path(path).symlink_metadata().is_ok()
+    }
+
+    pub fn is_executable(&self, path: &str) -> bool {
+        self.path(path).metadata().unwrap().mode() & 0o100 != 0
+    }
+
+    /// Writes a valid skill named after its folder.
+    pub fn skill(&self, folder: &str, body: &str) {
+        self.write(&format!("{folder}/SKILL.md"), skill_text(folder.rsplit('/').next().unwrap(), body));
+    }
+
+    /// Writes a small router pack named `acme`.
+    pub fn router_pack(&self, folder: &str) {
+        let file = |path: &str, text: &str| self.write(&format!("{folder}/{path}"), text);
+        file("pack.toml", "name = \"acme\"\nrouter = \"router.md\"\ntemplates = [\"router.md\", \"playbooks/*.md\"]\n");
+        file("router.md", "---\ndescription: Acme's workflows.\n---\nPick a playbook.\n");
+        file("playbooks/ship.md", "---\ndescription: ship it\n---\n1. `ship.look` {{ spawn(\"scout\") }} first.\n");
+        file("roles/scout.md", &role_text("scout"));
+    }
+
+    /// Every file below `folder` with its bytes, by path from it.
+    pub fn files(&self, folder: &str) -> BTreeMap<String, Vec<u8>> {
+        let root = self.path(folder);
+        let files = walkdir::WalkDir::new(&root).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+        files
+            .map(|entry| {
+                (entry.path().strip_prefix(&root).unwrap().to_str().unwrap().into(), fs::read(entry.path()).unwrap())
+            })
+            .collect()
+    }
+
+    /// Changes if anything in the sandbox is created, removed, replaced or touched.
+    pub fn fingerprint(&self) -> BTreeMap<PathBuf, (u64, u64, i64, i64)> {
+        let entry = |entry: walkdir::DirEntry| {
+            let metadata = entry.metadata().unwrap();
+            (entry.into_path(), (metadata.ino(), metadata.size(), metadata.ctime(), metadata.ctime_nsec()))
+        };
+        walkdir::WalkDir::new(&self.root).into_iter().flatten().map(entry).collect()
+    }
+
+    /// A program with a cleared environment, in the project.
+    pub fn sealed(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().current_dir(self.path("")).stdin(Stdio::null());
+        command
+            .env("HOME", self.root.join("home"))
+            .env("PATH", self.root.join("bin"))
+            .env("TMPDIR", self.root.join("tmp"));
+        command
+    }
+
+    /// `gstack` with the words of `line`.
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = self.sealed(GSTACK);
+        command.args(line.split_whitespace());
+        command
+    }
+
+    pub fn run(&self, line: &str) -> Run {
+        self.command(line).run()
+    }
+
+    /// Runs a command that must succeed and must write nothing.
+    #[track_caller]
+    pub fn run_unchanging(&self, line: &str, code: i32) -> Run {
+        let before = self.fingerprint();
+        let run = self.run(line).exits(code);
+        assert!(before == self.fingerprint(), "`gstack {line}` wrote something\n{}", run.stdout);
+        run
+    }
+}
+
+pub fn skill_text(name: &str, body: &str) -> String {
+    format!("---\nname: {name}\ndescription: Does one thing.\n---\n{body}\n")
+}
+
+pub fn role_text(name: &str) -> String {
+    let sections =
+        ["GOAL", "SCOPE", "CONTEXT", "ACCEPTANCE", "REPORT"].map(|section| format!("## {section}\nText.\n")).concat();
+    format!("---\nname: {name}\ndescription: Looks around.\naccess: read\nreport: findings\n---\n{sections}")
+}
+
+pub trait Runnable {
+    fn run(&mut self) -> Run;
+}
+
+impl Runnable for Command {
+    fn run(&mut self) -> Run {
+        self.output().unwrap().into()
+    }
+}
+
+#[derive(Debug)]
+pub struct Run {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl From<Output> for Run {
+    fn from(output: Output) -> Self {
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        Self { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    }
+}
+
+impl Run {
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "\nstdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn ok(self) -> Self {
+        self.exits(0)
+    }
+
+    #[track_caller]
+    pub fn prints(self, text: &str) -> Self {
+        assert!(self.stdout.contains(text), "stdout lacks {text:?}:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        assert!(self.stderr.contains(text), "stderr lacks {text:?}:\n{}\nstdout:\n{}", self.stderr, self.stdout);
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}:\n{}\n{}", self.stdout, self.stderr))
+    }
+
+    /// The action of the one file in a JSON report whose path ends so.
+    #[track_caller]
+    pub fn action(&self, path_end: &str) -> String {
+        let json = self.json();
+        let files: Vec<_> = json["files"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|file| file["path"].as_str().unwrap().ends_with(path_end))
+            .collect();
+        assert_eq!(files.len(), 1, "{path_end} in {}", self.stdout);
+        files[0]["action"].as_str().unwrap().into()
+    }
+}
