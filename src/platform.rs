@@ -1,32 +1,40 @@
 //! Everything that depends on the operating system.
 
-use std::fs::{Metadata, OpenOptions};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::ffi::{OsStr, OsString};
+use std::fs::OpenOptions;
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 
+pub use rustix::fs::FileType;
+use rustix::fs::{AtFlags, CWD, Mode, OFlags, Stat};
 use serde::{Deserialize, Serialize};
 
 /// What the file system says of a file. Any write changes it: nothing can set the change time back.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Identity {
     device: u64,
     inode: u64,
     pub size: u64,
     mode: u32,
-    modified_ns: i128,
-    pub changed_ns: i128,
+    modified_ns: i64,
+    pub changed_ns: i64,
 }
 
 impl Identity {
-    pub fn of(metadata: &Metadata) -> Self {
-        let ns = |seconds: i64, nanos: i64| i128::from(seconds) * 1_000_000_000 + i128::from(nanos);
-        Self {
-            device: metadata.dev(),
-            inode: metadata.ino(),
-            size: metadata.size(),
-            mode: metadata.mode(),
-            modified_ns: ns(metadata.mtime(), metadata.mtime_nsec()),
-            changed_ns: ns(metadata.ctime(), metadata.ctime_nsec()),
-        }
+    /// Of what `path` leads to.
+    pub fn of(path: &str) -> io::Result<Self> {
+        Ok(rustix::fs::stat(path)?.into())
+    }
+
+    /// Of `path` itself, which may be a link.
+    pub fn of_entry(path: &str) -> io::Result<Self> {
+        Ok(rustix::fs::lstat(path)?.into())
+    }
+
+    pub fn of_open(file: impl AsFd) -> io::Result<Self> {
+        Ok(rustix::fs::fstat(file)?.into())
     }
 
     /// Names the file itself, whatever it holds now.
@@ -34,8 +42,77 @@ impl Identity {
         (self.device, self.inode)
     }
 
+    pub fn kind(&self) -> FileType {
+        FileType::from_raw_mode(self.mode as _)
+    }
+
     pub fn is_executable(&self) -> bool {
         self.mode & 0o100 != 0
+    }
+}
+
+impl From<Stat> for Identity {
+    #[allow(clippy::unnecessary_cast, reason = "the fields' types differ between platforms")]
+    fn from(stat: Stat) -> Self {
+        Self {
+            device: stat.st_dev as u64,
+            inode: stat.st_ino as u64,
+            size: stat.st_size as u64,
+            mode: stat.st_mode as u32,
+            modified_ns: nanoseconds(stat.st_mtime as i64, stat.st_mtime_nsec as i64),
+            changed_ns: nanoseconds(stat.st_ctime as i64, stat.st_ctime_nsec as i64),
+        }
+    }
+}
+
+fn nanoseconds(seconds: i64, nanos: i64) -> i64 {
+    seconds.wrapping_mul(1_000_000_000).wrapping_add(nanos)
+}
+
+/// The earliest time that a change from now on can be stamped with.
+pub fn file_clock_ns() -> i64 {
+    #[cfg(target_os = "linux")]
+    let (clock, tick_ns) = (rustix::time::ClockId::RealtimeCoarse, 0);
+    #[cfg(not(target_os = "linux"))]
+    let (clock, tick_ns) = (rustix::time::ClockId::Realtime, 10_000_000);
+    let now = rustix::time::clock_gettime(clock);
+    nanoseconds(now.tv_sec, now.tv_nsec) - tick_ns
+}
+
+/// An open folder. Most of the cost of looking at a file is the walk along its path, which this spares.
+pub struct OpenFolder(OwnedFd);
+
+impl OpenFolder {
+    /// Opens `path`, which is absolute or starts at `from`.
+    pub fn open(from: Option<&Self>, path: &str) -> io::Result<Self> {
+        let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
+        Ok(Self(rustix::fs::openat(from.map_or(CWD, |folder| folder.0.as_fd()), path, flags, Mode::empty())?))
+    }
+
+    /// Lists up to `limit` entries with their kinds.
+    pub fn list(&self, limit: usize) -> io::Result<Vec<(OsString, FileType)>> {
+        #[cfg(target_os = "linux")]
+        let mut buffer = [std::mem::MaybeUninit::uninit(); 8192];
+        #[cfg(target_os = "linux")]
+        let mut reader = rustix::fs::RawDir::new(&self.0, &mut buffer);
+        #[cfg(not(target_os = "linux"))]
+        let mut reader = rustix::fs::Dir::read_from(&self.0)?;
+        let mut entries = Vec::new();
+        while let Some(entry) = reader.next().transpose()?.filter(|_| entries.len() < limit) {
+            let (name, kind) = (OsStr::from_bytes(entry.file_name().to_bytes()), entry.file_type());
+            if name != "." && name != ".." {
+                entries.push((
+                    name.to_owned(),
+                    if kind == FileType::Unknown { self.identity(name)?.kind() } else { kind },
+                ));
+            }
+        }
+        Ok(entries)
+    }
+
+    /// Of `path` in this folder, which may be a link.
+    pub fn identity(&self, path: impl AsRef<OsStr>) -> io::Result<Identity> {
+        Ok(rustix::fs::statat(&self.0, path.as_ref(), AtFlags::SYMLINK_NOFOLLOW)?.into())
     }
 }
 
@@ -50,9 +127,15 @@ pub fn owner_only() -> std::fs::Permissions {
     std::fs::Permissions::from_mode(0o700)
 }
 
+pub fn with_permissions(permissions: &std::fs::Permissions) -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.mode(permissions.mode());
+    options
+}
+
 /// Options that open a named pipe without waiting for its other end.
 pub fn without_blocking() -> OpenOptions {
     let mut options = OpenOptions::new();
-    options.custom_flags(rustix::fs::OFlags::NONBLOCK.bits().cast_signed());
+    options.custom_flags(OFlags::NONBLOCK.bits().cast_signed());
     options
 }

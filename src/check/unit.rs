@@ -81,8 +81,8 @@ impl Document {
 }
 
 /// Where a path leads once the pack is installed.
-pub enum Destination<'a> {
-    File(String, &'a Arc<Blob>),
+pub enum Destination {
+    File(String),
     Folder(String),
     Nothing,
 }
@@ -94,11 +94,13 @@ impl<'a> Unit<'a> {
             let page =
                 Page::literal(Source::new(collection.shown(skill, path), String::from_utf8_lossy(&blob.bytes()?)));
             documents.push(match path.as_str() {
-                ENTRY_FILE => Document::new(path, Part::Router, page, skill.header.clone()),
+                ENTRY_FILE => {
+                    let header = page.header().ok().filter(|_| skill.header.is_some());
+                    Document::new(path, Part::Router, page, header)
+                }
                 _ => Document::new(path, Part::Other, page, None),
             });
         }
-        documents.sort_by(|a, b| a.path.cmp(&b.path));
         let files = skill.files.iter().map(|(path, blob)| (path.clone(), blob)).collect();
         Ok(Self { kind: Kind::Plain { collection, skill }, adapters, documents, files })
     }
@@ -149,11 +151,11 @@ impl<'a> Unit<'a> {
     }
 
     /// Follows `target` from a folder of this unit. In a collection it may lead into another skill.
-    pub fn follow(&self, folder: &str, target: &str) -> Destination<'a> {
+    pub fn follow(&self, folder: &str, target: &str) -> Destination {
         if let Some(path) = markdown::follow(folder, target) {
             let inside = self.files.range(format!("{path}/")..).next();
             return match self.files.get(&path) {
-                Some(blob) => Destination::File(path, blob),
+                Some(_) => Destination::File(path),
                 None if path.is_empty() || inside.is_some_and(|(file, _)| below(&path, file).is_some()) => {
                     Destination::Folder(path)
                 }
@@ -167,7 +169,7 @@ impl<'a> Unit<'a> {
             return Destination::Nothing;
         };
         match collection.skills[other].files.iter().find(|(file, _)| below(rest, file).is_some()) {
-            Some((file, blob)) if file == rest => Destination::File(format!("../{path}"), blob),
+            Some((file, _)) if file == rest => Destination::File(format!("../{path}")),
             Some(_) => Destination::Folder(format!("../{path}")),
             None => Destination::Nothing,
         }
@@ -190,7 +192,7 @@ impl<'a> Unit<'a> {
                 .map(|folder| self.follow(folder, &target))
                 .find(|to| !matches!(to, Destination::Nothing))
             {
-                Some(Destination::File(path, _)) => found.push(path),
+                Some(Destination::File(path)) => found.push(path),
                 Some(Destination::Folder(folder)) if !folder.is_empty() => {
                     found.extend(self.files.keys().filter(|path| below(&folder, path).is_some()).cloned())
                 }

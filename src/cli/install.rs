@@ -43,7 +43,7 @@ pub fn run(args: &Args) -> Result<Answer> {
     let applied = execute(&mut session, args.dry_run, |session| {
         plan(&context, session, &request, on_conflict, |resolver| resolver.install())
     })?;
-    Report::new(Mode::Install, args.dry_run, &session.store, applied).show(args.json)
+    Report::new(Mode::Install, args.dry_run, &session.store, applied).finish(args.json, session)
 }
 
 pub fn plan(

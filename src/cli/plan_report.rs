@@ -12,7 +12,7 @@ use super::Answer;
 use super::ui::{self, BAD, BOLD, DIM, GOOD, WARN, paint};
 use crate::config::Scope;
 use crate::files::{self, Digest, below, join, shown};
-use crate::install::{Action, Applied, Plan, Reason, Step, Store, diff};
+use crate::install::{Action, Applied, Plan, Reason, Session, Step, Store, diff};
 use crate::text::{count, printable};
 
 /// How many changed files a summary names before it only counts them.
@@ -116,7 +116,14 @@ impl Report {
         Self { mode, scope, dry_run, is_stopped, parts: reports.into_iter().flat_map(|report| report.parts).collect() }
     }
 
-    pub fn show(self, json: bool) -> Result<Answer> {
+    /// Shows the report as the last act of the process, which frees a large plan faster by exiting.
+    pub fn finish(self, json: bool, session: Session) -> Result<Answer> {
+        let answer = self.show(json);
+        std::mem::forget((self, session));
+        answer
+    }
+
+    pub fn show(&self, json: bool) -> Result<Answer> {
         self.notes().into_iter().for_each(|note| ui::note(note));
         if json { ui::print_json(&self.to_json()?) } else { ui::print(&self.to_text()?) }?;
         let answer = Answer::yes_if(match self.mode {

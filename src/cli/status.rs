@@ -32,7 +32,7 @@ pub fn run(args: &Args) -> Result<Answer> {
     let plan = plan(&context, &session, &Request::default(), OnConflict::Stop, |resolver| {
         if resolver.records.installs().is_empty() { Err(nothing_installed(&context)) } else { resolver.status() }
     })?;
-    Report::new(Mode::Status, false, &session.store, Applied { plan, backups: None }).show(args.json)
+    Report::new(Mode::Status, false, &session.store, Applied { plan, backups: None }).finish(args.json, session)
 }
 
 fn nothing_installed(context: &Context) -> anyhow::Error {

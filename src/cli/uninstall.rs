@@ -39,5 +39,5 @@ pub fn run(args: &Args) -> Result<Answer> {
     let applied = execute(&mut session, args.dry_run, |session| {
         plan(&context, session, &request, OnConflict::Stop, |resolver| resolver.uninstall())
     })?;
-    Report::new(Mode::Uninstall, args.dry_run, &session.store, applied).show(args.json)
+    Report::new(Mode::Uninstall, args.dry_run, &session.store, applied).finish(args.json, session)
 }

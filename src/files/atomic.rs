@@ -21,7 +21,7 @@ impl Replace<'_> {
     /// Fails if the file is no longer the one that was looked at.
     pub fn verify(self, path: &Utf8Path) -> io::Result<()> {
         match self {
-            Self::Only(seen) if Identity::of(&path.symlink_metadata()?) != *seen => {
+            Self::Only(seen) if Identity::of_entry(path.as_str())? != *seen => {
                 Err(io::Error::other("it changed while gstack was running"))
             }
             _ => Ok(()),
@@ -50,13 +50,20 @@ pub fn write_atomic(path: &Utf8Path, bytes: &[u8], executable: bool, replace: Re
     Ok(if old.is_some() { file.persist(path) } else { file.persist_noclobber(path) }?)
 }
 
+/// Writes a new file in place, for a folder that no harness can see yet.
+pub fn write_staged(path: &str, bytes: &[u8], executable: bool) -> io::Result<File> {
+    let mut file =
+        platform::with_permissions(&platform::permissions(executable, None)).write(true).create_new(true).open(path)?;
+    file.write_all(bytes).map(|()| file)
+}
+
 /// Writes one of gstack's own files, whatever is there. A link stays a link.
 pub fn write_state(path: &Utf8Path, bytes: &[u8]) -> Result<()> {
     let write = || {
         let path = resolve(path)?;
         std::fs::create_dir_all(split(path.as_str()).0)?;
         remove_optional(&temporary_path(&path))?;
-        let old = path.metadata().ok().as_ref().map(Identity::of);
+        let old = Identity::of(path.as_str()).ok();
         write_atomic(&path, bytes, false, old.as_ref().map_or(Replace::Nothing, Replace::Only))
     };
     write().map(drop).with_context(|| format!("cannot write {}", shown(path)))

@@ -13,10 +13,10 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
-pub use atomic::{Replace, temporary_path, write_atomic, write_state};
+pub use atomic::{Replace, temporary_path, write_atomic, write_staged, write_state};
 pub use blob::Blob;
 pub use boundary::{Boundary, resolve, without_links};
-pub use cache::{Facts, FileCache};
+pub use cache::{Facts, FileCache, HeaderFacts};
 pub use digest::{Digest, Hashes};
 pub use relpath::RelPath;
 
@@ -37,7 +37,7 @@ pub fn read_bounded(path: &Utf8Path, limit: u64) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub fn too_large(limit: u64) -> io::Error {
+fn too_large(limit: u64) -> io::Error {
     io::Error::other(format!("it is larger than the limit of {}", limits::size(limit)))
 }
 

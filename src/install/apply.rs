@@ -1,6 +1,6 @@
 //! Carries out a plan. The intent is recorded first, so the next run can finish one that was cut short.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 
 use anyhow::{Context, Result};
@@ -107,20 +107,21 @@ fn carry_out(session: &Session, plan: &Plan, next: &Next) -> Result<Option<Utf8P
     let intent = installs(plan, |step| step.record.filter(|_| is_write(step)));
     if !intent.is_empty() {
         let all = Manifest::new(records.pending.installs.iter().cloned().chain(intent).collect());
-        save(&pending_file, to_json(&all)?)?;
+        save(&pending_file, to_json(&all)?.as_deref())?;
     }
 
     let finish = || {
         remove_files(store, plan)?;
-        let (written, shared) = rayon::join(|| write_files(session, plan), || to_json(&next.shared));
-        let shared = written.and(shared)?;
+        write_files(session, plan)?;
+        let shared = to_json(&next.shared)?;
         if *next.local() != *records.local {
-            save(&store.state_file(LOCAL_FILE)?, next.local.as_ref().map_or_else(|| Ok(shared.clone()), to_json)?)?;
+            let own = next.local.as_ref().map(to_json).transpose()?;
+            save(&store.state_file(LOCAL_FILE)?, own.as_ref().unwrap_or(&shared).as_deref())?;
         }
         if next.shared != *records.shared {
-            save(&store.manifest, shared)?;
+            save(&store.manifest, shared.as_deref())?;
         }
-        save(&pending_file, to_json(&next.pending)?)
+        save(&pending_file, to_json(&next.pending)?.as_deref())
     };
     let saved =
         backups.as_ref().map(|folder| format!("; your versions are saved in {}", shown(folder))).unwrap_or_default();
@@ -140,9 +141,9 @@ fn to_json(manifest: &Manifest) -> Result<Option<Vec<u8>>> {
     Ok((!manifest.installs.is_empty()).then_some(json))
 }
 
-fn save(path: &Utf8Path, json: Option<Vec<u8>>) -> Result<()> {
+fn save(path: &Utf8Path, json: Option<&[u8]>) -> Result<()> {
     match json {
-        Some(json) => files::write_state(path, &json),
+        Some(json) => files::write_state(path, json),
         None => {
             Ok([path.into(), files::temporary_path(path)].iter().try_for_each(|path| files::remove_optional(path))?)
         }
@@ -179,7 +180,10 @@ fn back_up(store: &Store, plan: &Plan) -> Result<Option<Utf8PathBuf>> {
 /// Removes the temporary files that a killed run may have left.
 fn clear_litter(store: &Store, pending: &Manifest) -> Result<()> {
     for install in pending.installs.iter().filter(|install| store.adapters.find(&install.harness).is_some()) {
-        let root = store.root(install);
+        let (root, stage) = (store.root(install), files::temporary_path(&store.skills_folder(install)?));
+        if stage.is_dir() {
+            fs_err::remove_dir_all(stage)?;
+        }
         for real in
             install.files.keys().filter_map(|path| store.boundary.resolve(join(&root, path).as_str().into()).ok())
         {
@@ -241,25 +245,48 @@ fn link_targets(store: &Store) -> Vec<String> {
 }
 
 fn write_files(session: &Session, plan: &Plan) -> Result<()> {
+    let stages = stages(&session.store, plan)?;
     let writes: Vec<_> = plan.steps.iter().filter(|step| is_write(step) && !step.is_twin).collect();
     writes.par_chunks(48).try_for_each(|steps| {
         let mut made = "";
         steps.iter().try_for_each(|step| {
-            write_file(session, step, &mut made)
+            write_file(session, step, &stages, &mut made)
                 .with_context(|| format!("cannot write {}", shown(step.real.as_str().into())))
         })
-    })
+    })?;
+    stages.iter().filter(|(_, stage)| stage.exists()).try_for_each(|(skills, stage)| Ok(fs_err::rename(stage, skills)?))
+}
+
+/// The folders of skills that do not exist yet, each with a temporary name. Such a folder is filled out of the
+/// harness's sight and renamed once, which spares a rename for each file.
+fn stages(store: &Store, plan: &Plan) -> Result<BTreeMap<Utf8PathBuf, Utf8PathBuf>> {
+    let folders = plan.targets.iter().map(|target| store.skills_folder(&target.install)).collect::<Result<Vec<_>>>()?;
+    Ok(folders
+        .into_iter()
+        .filter(|folder| !folder.exists())
+        .map(|folder| (folder.clone(), files::temporary_path(&folder)))
+        .collect())
 }
 
 /// `made` is the folder that was created last, to spare creating it for each file.
-fn write_file<'a>(session: &Session, step: &'a Step, made: &mut &'a str) -> Result<()> {
+fn write_file<'a>(
+    session: &Session,
+    step: &'a Step,
+    stages: &BTreeMap<Utf8PathBuf, Utf8PathBuf>,
+    made: &mut &'a str,
+) -> Result<()> {
     let Some(blob) = &step.wanted else { return Ok(()) };
-    let folder = files::split(&step.real).0;
+    let staged =
+        stages.iter().find_map(|(skills, stage)| Some(join(stage.as_str(), below(skills.as_str(), &step.real)?)));
     let replace = if let Disk::File(file) = &step.disk { Replace::Only(&file.identity) } else { Replace::Nothing };
+    let folder = files::split(&step.real).0;
     if matches!(replace, Replace::Nothing) && std::mem::replace(made, folder) != folder {
-        std::fs::create_dir_all(folder)?;
+        std::fs::create_dir_all(files::split(staged.as_ref().unwrap_or(&step.real)).0)?;
     }
-    let file = files::write_atomic(step.real.as_str().into(), &blob.bytes()?, blob.executable, replace)?;
-    session.cache.learn(Identity::of(&file.metadata()?), Facts { hashes: blob.hashes, head: None });
+    let file = match staged {
+        Some(staged) => files::write_staged(&staged, &blob.bytes()?, blob.executable)?,
+        None => files::write_atomic(step.real.as_str().into(), &blob.bytes()?, blob.executable, replace)?,
+    };
+    session.cache.learn(Identity::of_open(file)?, Facts { hashes: blob.hashes, header: None });
     Ok(())
 }

@@ -79,7 +79,7 @@ impl Verdict {
     }
 
     pub fn because(reason: Reason) -> Self {
-        let is_kept = reason == Reason::Edited || reason.action() == Action::Conflict;
+        let is_kept = reason.action() == Action::Conflict;
         Self {
             action: reason.action(),
             reason: Some(reason),
@@ -104,7 +104,7 @@ pub fn decide(wanted: Option<&Blob>, last: &[&FileRecord], disk: &Disk) -> Verdi
         (Some(_), Disk::File(file)) if is_as_last(file) => Verdict::write(Action::Update),
         (Some(_), Disk::File(_)) if last.is_empty() => Verdict::because(Reason::NotOurs),
         (Some(wanted), Disk::File(_)) if last.iter().any(|record| record.matches(&wanted.hashes)) => {
-            Verdict::because(Reason::Edited)
+            Verdict { ownership: Ownership::Wanted { adopted: !was_written }, ..Verdict::because(Reason::Edited) }
         }
         (Some(_), Disk::File(_)) => Verdict::because(Reason::BothChanged),
         (None, Disk::Absent) => remove,

@@ -1,18 +1,16 @@
 //! What is at a destination now, and which physical file that is.
 
-use std::collections::HashMap;
-
 use anyhow::{Context, Result};
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 
-use crate::files::{self, Boundary, FileCache, Hashes, join, shown, split};
+use crate::files::{self, Boundary, FileCache, Hashes, below, join, shown, split};
 use crate::limits;
-use crate::platform::Identity;
+use crate::platform::{Identity, OpenFolder};
 
 #[derive(Clone, Debug)]
 pub enum Disk {
     Absent,
-    File(OnDisk),
+    File(Box<OnDisk>),
     /// This path is in the way: a file where a folder must go, a folder where a file must, or a dead link.
     Blocked(String),
 }
@@ -25,103 +23,118 @@ pub struct OnDisk {
     pub is_link: bool,
 }
 
-#[derive(Clone)]
 enum Folder {
     Present,
     Absent,
     Blocked(String),
 }
 
-/// Looks at destinations, and remembers the folders on the way.
+/// A folder on the way to the last file that was looked at.
+struct Visited<'a> {
+    path: &'a str,
+    real: String,
+    state: Folder,
+}
+
+/// Looks at the destinations in one harness's folder. It is quickest where they come sorted.
 pub struct Prober<'a> {
     boundary: &'a Boundary,
     cache: &'a FileCache,
-    folders: HashMap<String, (String, Folder)>,
+    /// The root, then each folder down from it.
+    trail: Vec<Visited<'a>>,
+    open_root: Option<OpenFolder>,
 }
 
 impl<'a> Prober<'a> {
-    /// `base` is a folder with no link in its path.
-    pub fn new(base: &Utf8Path, boundary: &'a Boundary, cache: &'a FileCache) -> Self {
-        let folders =
-            [(base.to_string(), (base.to_string(), Folder::Present)), (String::new(), ("/".into(), Folder::Present))];
-        Self { boundary, cache, folders: folders.into() }
+    pub fn new(root: &str, boundary: &'a Boundary, cache: &'a FileCache) -> Result<Self> {
+        let real = String::from(boundary.resolve(root.into())?);
+        let nearest = Utf8Path::new(root).ancestors().find(|folder| folder.symlink_metadata().is_ok());
+        let state = match nearest {
+            Some(obstacle) if !obstacle.is_dir() => Folder::Blocked(obstacle.to_string()),
+            Some(folder) if folder == root => Folder::Present,
+            _ => Folder::Absent,
+        };
+        Ok(Self {
+            boundary,
+            cache,
+            open_root: OpenFolder::open(None, &real).ok(),
+            trail: vec![Visited { path: "", real, state }],
+        })
     }
 
     /// The physical path of `path`, without a look at the file itself.
-    pub fn locate(&mut self, path: &str) -> Result<String> {
+    pub fn locate(&mut self, path: &'a str) -> Result<String> {
         let (folder, name) = split(path);
-        Ok(join(&self.folder(folder)?.0, name))
+        Ok(join(&self.visit(folder)?.real, name))
     }
 
     /// The physical path of `path`, and what is there.
-    pub fn probe(&mut self, path: &str) -> Result<(String, Disk)> {
+    pub fn probe(&mut self, path: &'a str) -> Result<(String, Disk)> {
         let (folder, name) = split(path);
-        let (real_folder, state) = self.folder(folder)?;
-        let real = join(real_folder, name);
-        match state {
-            Folder::Absent => return Ok((real, Disk::Absent)),
-            Folder::Blocked(by) => return Ok((real, Disk::Blocked(by.clone()))),
-            Folder::Present => {}
-        }
-        let (real, metadata, is_link) = match self.look(real)? {
-            Seen::Nothing(real) => return Ok((real, Disk::Absent)),
-            Seen::Something { real, metadata: Some(metadata), is_link } if metadata.is_file() => {
-                (real, metadata, is_link)
-            }
-            Seen::Something { real, .. } => return Ok((real.clone(), Disk::Blocked(real))),
+        let folder = self.visit(folder)?;
+        let mut real = join(&folder.real, name);
+        let disk = match &folder.state {
+            Folder::Absent => Disk::Absent,
+            Folder::Blocked(by) => Disk::Blocked(by.clone()),
+            Folder::Present => match self.look(&mut real)? {
+                None => Disk::Absent,
+                Some((identity, is_link)) if identity.kind().is_file() => {
+                    Disk::File(Box::new(OnDisk { hashes: self.hashes(&real, &identity)?, identity, is_link }))
+                }
+                Some(_) => Disk::Blocked(real.clone()),
+            },
         };
-        let identity = Identity::of(&metadata);
-        let hashes = match self.cache.get(&identity) {
-            Some(facts) => Some(facts.hashes),
-            None if identity.size > limits::FILE_BYTES => None,
-            None => {
-                let read = self.cache.read(real.as_str().into(), &identity, |_| None);
-                Some(read.with_context(|| format!("cannot read {}", shown(real.as_str().into())))?.0.hashes)
-            }
-        };
-        Ok((real, Disk::File(OnDisk { identity, hashes, is_link })))
+        Ok((real, disk))
     }
 
-    fn folder(&mut self, path: &str) -> Result<&(String, Folder)> {
-        if !self.folders.contains_key(path) {
-            let (parent, name) = split(path);
-            let (real_parent, state) = self.folder(parent)?.clone();
-            let real = join(&real_parent, name);
-            let folder = match state {
-                Folder::Present => match self.look(real)? {
-                    Seen::Nothing(real) => (real, Folder::Absent),
-                    Seen::Something { real, metadata: Some(metadata), .. } if metadata.is_dir() => {
-                        (real, Folder::Present)
-                    }
-                    Seen::Something { real, .. } => (real.clone(), Folder::Blocked(real)),
-                },
-                inherited => (real, inherited),
-            };
-            self.folders.insert(path.into(), folder);
+    fn hashes(&self, real: &str, identity: &Identity) -> Result<Option<Hashes>> {
+        if let Some(facts) = self.cache.get(identity) {
+            return Ok(Some(facts.hashes));
         }
-        Ok(&self.folders[path])
-    }
-
-    fn look(&self, path: String) -> Result<Seen> {
-        let metadata = match std::fs::symlink_metadata(&path) {
-            Err(error) if files::is_absent(&error) => return Ok(Seen::Nothing(path)),
-            result => result.with_context(|| format!("cannot look at {}", shown(path.as_str().into())))?,
+        let read = || {
+            self.cache
+                .read(real.into(), identity, |_| None)
+                .with_context(|| format!("cannot read {}", shown(real.into())))
         };
-        if !metadata.is_symlink() && !path.ends_with("/..") {
-            return Ok(Seen::Something { real: path, metadata: Some(metadata), is_link: false });
-        }
-        let target: Utf8PathBuf = self.boundary.resolve(path.as_str().into())?;
-        let metadata = target.metadata().ok();
-        Ok(Seen::Something { real: if metadata.is_some() { target.into() } else { path }, metadata, is_link: true })
+        (identity.size <= limits::FILE_BYTES).then(|| Ok(read()?.0.hashes)).transpose()
     }
-}
 
-enum Seen {
-    Nothing(String),
-    /// A dead link has no metadata.
-    Something {
-        real: String,
-        metadata: Option<std::fs::Metadata>,
-        is_link: bool,
-    },
+    fn visit(&mut self, path: &'a str) -> Result<&Visited<'a>> {
+        if let Some(at) = self.trail.iter().rposition(|folder| folder.path == path) {
+            self.trail.truncate(at + 1);
+            return Ok(&self.trail[at]);
+        }
+        let (parent, name) = split(path);
+        let parent = self.visit(parent)?;
+        let mut real = join(&parent.real, name);
+        let state = match &parent.state {
+            Folder::Absent => Folder::Absent,
+            Folder::Blocked(by) => Folder::Blocked(by.clone()),
+            Folder::Present => match self.look(&mut real)? {
+                None => Folder::Absent,
+                Some((identity, _)) if identity.kind().is_dir() => Folder::Present,
+                Some(_) => Folder::Blocked(real.clone()),
+            },
+        };
+        Ok(self.trail.push_mut(Visited { path, real, state }))
+    }
+
+    /// What is at `real`, and whether a link led to it. A live link is followed, and `real` becomes its target.
+    fn look(&self, real: &mut String) -> Result<Option<(Identity, bool)>> {
+        let found = match self.open_root.as_ref().zip(below(&self.trail[0].real, real).filter(|rest| !rest.is_empty()))
+        {
+            Some((root, inside)) => root.identity(inside),
+            None => Identity::of_entry(real),
+        };
+        let identity = match found {
+            Err(error) if files::is_absent(&error) => return Ok(None),
+            found => found.with_context(|| format!("cannot look at {}", shown(real.as_str().into())))?,
+        };
+        if !identity.kind().is_symlink() {
+            return Ok(Some((identity, false)));
+        }
+        let target = self.boundary.resolve(real.as_str().into())?;
+        let live = Identity::of(target.as_str()).inspect(|_| *real = target.into());
+        Ok(Some((live.unwrap_or(identity), true)))
+    }
 }

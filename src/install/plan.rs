@@ -1,6 +1,6 @@
 //! The plan: what to do with every file of every selected install. Making it writes nothing.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::decide::{Action, Ownership, Reason, Verdict, decide};
 use super::disk::{Disk, Prober};
-use super::manifest::{FileRecord, Install};
+use super::manifest::{FileRecord, Install, Manifest};
 use super::request::Resolved;
 use super::sources::Sources;
 use super::{Records, Session};
@@ -94,30 +94,34 @@ impl Plan {
         on_conflict: OnConflict,
     ) -> Result<Self> {
         let mut claims = claims(session, &records, &targets);
-        claims.par_chunks_mut(128).try_for_each(|chunk| look(session, chunk))?;
-        claims.sort_by(|a, b| a.real.cmp(&b.real));
+        let by_install = claims.par_chunk_by_mut(|a, b| std::ptr::eq(a.install, b.install));
+        by_install.flat_map(|claims| claims.par_chunks_mut(256)).try_for_each(|chunk| look(session, chunk))?;
 
-        let sources = Sources::new(&session.store, &records, &targets);
-        let files = || claims.chunk_by(|a, b| a.real == b.real);
-        let mut verdicts: Vec<_> = files().map(|file| judge(file, &sources, on_conflict)).collect();
-        clear_own_obstacles(&files().collect::<Vec<_>>(), &mut verdicts);
-
+        let outcomes = outcomes(&claims, &Sources::new(&session.store, &records, &targets), on_conflict);
+        let step = |(Claim { target, path, history, real, disk, .. }, outcome): (Claim, Option<Outcome>)| {
+            let Outcome { verdict: Verdict { action, reason, ownership }, is_twin } = outcome?;
+            let record = match (ownership, history.wanted) {
+                (Ownership::Wanted { adopted }, Some(blob)) => Some(FileRecord::of(blob, adopted)),
+                (Ownership::AsBefore, _) => history.recorded().copied(),
+                _ => None,
+            };
+            Some(Step {
+                target: target?,
+                path: path.clone(),
+                real,
+                wanted: history.wanted.cloned(),
+                disk,
+                action,
+                reason,
+                record,
+                is_twin,
+            })
+        };
         let mut steps = Vec::with_capacity(claims.len());
-        let mut previous = Vec::with_capacity(claims.len());
-        for (file, verdict) in files().zip(&verdicts) {
-            let first = steps.len();
-            for claim in file {
-                let Some((target, verdict)) = claim.target.zip(verdict.as_ref()) else { continue };
-                let is_twin = steps[first..].iter().any(|step: &Step| step.action == verdict.action);
-                steps.push(claim.step(target, verdict, file, is_twin));
-                previous.push(claim.history.recorded().copied());
-            }
-        }
+        steps.extend(claims.into_iter().zip(outcomes).filter_map(step));
         if on_conflict == OnConflict::KeepEdits {
-            skip_foreign_skills(&targets, &mut steps, &previous);
+            skip_foreign_skills(&targets, &records, &mut steps);
         }
-        steps.sort_by(|a, b| (a.target, &a.path).cmp(&(b.target, &b.path)));
-        drop((sources, claims));
         Ok(Self { targets, records, steps, notes, on_conflict })
     }
 
@@ -137,24 +141,37 @@ impl<'a> History<'a> {
     }
 }
 
-impl Claim<'_> {
-    fn step(&self, target: usize, verdict: &Verdict, file: &[Claim], is_twin: bool) -> Step {
-        let is_leaving_others =
-            self.history.wanted.is_none() && file.iter().any(|other| other.history.wanted.is_some());
-        let verdict = if is_leaving_others { Verdict::because(Reason::Shared) } else { verdict.clone() };
-        let record = match (verdict.ownership, self.history.wanted) {
-            (Ownership::Wanted { adopted }, Some(blob)) => Some(FileRecord::of(blob, adopted)),
-            (Ownership::AsBefore, Some(blob)) if verdict.action == Action::Edited => {
-                let adopted = file.iter().filter_map(|claim| claim.history.recorded()).all(|record| record.adopted);
-                Some(FileRecord::of(blob, adopted))
-            }
-            (Ownership::AsBefore, _) => self.history.recorded().copied(),
-            _ => None,
-        };
-        let (path, real, wanted, disk) =
-            (self.path.clone(), self.real.clone(), self.history.wanted.cloned(), self.disk.clone());
-        Step { target, path, real, wanted, disk, action: verdict.action, reason: verdict.reason, record, is_twin }
+/// What the verdict on a physical file means for one of its owners.
+#[derive(Clone)]
+struct Outcome {
+    verdict: Verdict,
+    is_twin: bool,
+}
+
+/// One for each claim of a target, from one verdict for each physical file.
+fn outcomes(claims: &[Claim], sources: &Sources, on_conflict: OnConflict) -> Vec<Option<Outcome>> {
+    let mut by_file: Vec<_> = claims.iter().enumerate().collect();
+    by_file.sort_by_key(|(_, claim)| &claim.real);
+    let (positions, by_file): (Vec<_>, Vec<_>) = by_file.into_iter().unzip();
+    let files: Vec<_> = by_file.chunk_by(|a, b| a.real == b.real).collect();
+    let mut verdicts: Vec<_> =
+        files.par_iter().with_min_len(256).map(|file| judge(file, sources, on_conflict)).collect();
+    clear_own_obstacles(&files, &mut verdicts);
+
+    let mut outcomes = vec![None; claims.len()];
+    let mut positions = positions.into_iter();
+    for (file, verdict) in files.iter().zip(&verdicts) {
+        let is_wanted = file.iter().any(|claim| claim.history.wanted.is_some());
+        let mut is_taken = false;
+        for (claim, position) in file.iter().zip(&mut positions) {
+            outcomes[position] =
+                verdict.as_ref().filter(|_| claim.target.is_some()).map(|verdict| match claim.history.wanted {
+                    None if is_wanted => Outcome { verdict: Verdict::because(Reason::Shared), is_twin: true },
+                    _ => Outcome { verdict: verdict.clone(), is_twin: std::mem::replace(&mut is_taken, true) },
+                });
+        }
     }
+    outcomes
 }
 
 /// Every path that a target wants or that any install has recorded, not yet looked at.
@@ -168,54 +185,58 @@ fn claims<'a>(session: &Session, records: &'a Records, targets: &'a [Target]) ->
     let mut claims = Vec::new();
     for (install, target) in selected.chain(others.map(|install| (install, None))) {
         let wanted = target.into_iter().flat_map(|at| &targets[at].tree.files);
-        let mut paths: BTreeMap<_, _> =
+        let mut paths: Vec<_> =
             wanted.map(|(path, blob)| (path, History { wanted: Some(blob), ..History::default() })).collect();
-        let has_own_memory = !Arc::ptr_eq(&records.shared, &records.local);
-        for (path, record) in records.shared.find(install).into_iter().flat_map(|install| &install.files) {
-            paths.entry(path).or_default().shared = Some(record);
+        let local = records.local.find(install).filter(|_| !Arc::ptr_eq(&records.shared, &records.local));
+        merge(&mut paths, records.shared.find(install), |history, record| history.shared = Some(record));
+        merge(&mut paths, local, |history, record| history.local = Some(record));
+        for pending in records.pending.installs.iter().filter(|pending| pending.key() == install.key()) {
+            merge(&mut paths, Some(pending), |history, record| history.pending.push(record));
         }
-        for (path, record) in
-            records.local.find(install).filter(|_| has_own_memory).into_iter().flat_map(|install| &install.files)
-        {
-            paths.entry(path).or_default().local = Some(record);
-        }
-        for (path, record) in records
-            .pending
-            .installs
-            .iter()
-            .filter(|pending| pending.key() == install.key())
-            .flat_map(|install| &install.files)
-        {
-            paths.entry(path).or_default().pending.push(record);
-        }
-        let root = session.store.root(install);
-        claims.extend(paths.into_iter().map(|(path, history)| Claim {
-            install,
-            target,
-            path,
-            history,
-            real: join(&root, path),
-            disk: Disk::Absent,
-        }));
+        let claim = |(path, history)| Claim { install, target, path, history, real: String::new(), disk: Disk::Absent };
+        claims.extend(paths.into_iter().map(claim));
     }
     claims
 }
 
+/// Adds an install's records to `paths`, which is sorted and stays so.
+fn merge<'a>(
+    paths: &mut Vec<(&'a RelPath, History<'a>)>,
+    install: Option<&'a Install>,
+    add: fn(&mut History<'a>, &'a FileRecord),
+) {
+    let (known, mut at) = (paths.len(), 0);
+    for (path, record) in install.into_iter().flat_map(|install| &install.files) {
+        at += paths[at..known].iter().take_while(|(earlier, _)| *earlier < path).count();
+        let is_known = at < known && paths[at].0 == path;
+        let (_, history) = if is_known { &mut paths[at] } else { paths.push_mut((path, History::default())) };
+        add(history, record);
+    }
+    if paths.len() > known {
+        paths.sort_by_key(|(path, _)| *path);
+    }
+}
+
+/// Looks at some of the claims of one install.
 fn look(session: &Session, claims: &mut [Claim]) -> Result<()> {
-    let mut prober = Prober::new(&session.store.base, &session.store.boundary, &session.cache);
+    let root = session.store.root(claims[0].install);
+    let mut prober = Prober::new(&root, &session.store.boundary, &session.cache);
+    if claims[0].target.is_some() {
+        let mut prober = prober?;
+        return claims
+            .iter_mut()
+            .try_for_each(|claim| prober.probe(claim.path).map(|seen| (claim.real, claim.disk) = seen));
+    }
+    // An install that is not selected cannot fail the run: where it is out of reach it shares no file.
     for claim in claims {
-        if claim.target.is_some() {
-            (claim.real, claim.disk) = prober.probe(&claim.real)?;
-        } else if let Ok(real) = prober.locate(&claim.real) {
-            // An install that is not selected cannot fail the run: where it is out of reach it shares no file.
-            claim.real = real;
-        }
+        let real = prober.as_mut().ok().and_then(|prober| prober.locate(claim.path).ok());
+        claim.real = real.unwrap_or_else(|| join(&root, claim.path));
     }
     Ok(())
 }
 
 /// Decides for one physical file. `None` if this run has no business with it.
-fn judge(file: &[Claim], sources: &Sources, on_conflict: OnConflict) -> Option<Verdict> {
+fn judge(file: &[&Claim], sources: &Sources, on_conflict: OnConflict) -> Option<Verdict> {
     let wanting = file.iter().find(|claim| claim.history.wanted.is_some());
     let lead = wanting.or_else(|| file.iter().find(|claim| claim.target.is_some()))?;
     let wanted = lead.history.wanted.map(|blob| &**blob);
@@ -261,7 +282,7 @@ fn clash(lead: &Claim, wanted: &Blob, other: &Claim) -> Option<Reason> {
 }
 
 /// A pack may turn a file into a folder or back. What this run removes anyway is no obstacle.
-fn clear_own_obstacles(files: &[&[Claim]], verdicts: &mut [Option<Verdict>]) {
+fn clear_own_obstacles(files: &[&[&Claim]], verdicts: &mut [Option<Verdict>]) {
     let is_removed =
         |verdict: &Option<Verdict>| verdict.as_ref().is_some_and(|verdict| verdict.action == Action::Remove);
     let removed: HashSet<_> = files
@@ -289,7 +310,7 @@ fn goes_away(path: &str, removed: &HashSet<&str>) -> bool {
 }
 
 /// With `--keep-edits`, a skill whose entry file is not ours to write is left alone whole.
-fn skip_foreign_skills(targets: &[Target], steps: &mut [Step], previous: &[Option<FileRecord>]) {
+fn skip_foreign_skills(targets: &[Target], records: &Records, steps: &mut [Step]) {
     let skill_of = |step: &Step| {
         let tree = &targets[step.target].tree;
         let mut above = camino::Utf8Path::new(&*step.path)
@@ -305,9 +326,12 @@ fn skip_foreign_skills(targets: &[Target], steps: &mut [Step], previous: &[Optio
             && files::split(&step.path).1 == ENTRY_FILE
     };
     let foreign: HashSet<_> = steps.iter().filter(is_foreign_entry).filter_map(skill_of).collect();
-    for (step, previous) in steps.iter_mut().zip(previous) {
+    for step in steps {
         if step.action != Action::Conflict && skill_of(step).is_some_and(|skill| foreign.contains(&skill)) {
-            (step.action, step.reason, step.record) = (Action::Skipped, None, *previous);
+            let recorded =
+                |manifest: &Manifest| manifest.find(&targets[step.target].install)?.files.get(&step.path).copied();
+            step.record = recorded(&records.local).or_else(|| recorded(&records.shared));
+            (step.action, step.reason) = (Action::Skipped, None);
         }
     }
 }

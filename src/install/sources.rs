@@ -51,10 +51,7 @@ impl<'a> Sources<'a> {
 pub fn copies_in(pack: &str, store: &Store, records: &Records) -> HashSet<String> {
     let mut copies = HashSet::new();
     for install in records.shared.installs.iter().chain(&records.local.installs).chain(&records.pending.installs) {
-        let Some(adapter) = store.adapters.find(&install.harness) else { continue };
-        let Ok(skills) = files::resolve(join(&store.root(install), &adapter.paths.skills).as_str().into()) else {
-            continue;
-        };
+        let Ok(skills) = store.skills_folder(install) else { continue };
         if below(pack, skills.as_str()).is_none() {
             continue;
         }

@@ -104,6 +104,12 @@ impl<'a> Store<'a> {
         }
     }
 
+    /// An install's folder of skills, links resolved.
+    pub fn skills_folder(&self, install: &Install) -> Result<Utf8PathBuf> {
+        let skills = &self.adapters.get(&install.harness)?.paths.skills;
+        self.boundary.resolve(files::join(&self.root(install), skills).as_str().into())
+    }
+
     pub fn read_records(&self) -> Result<Records> {
         let read = |path: &Utf8Path| files::read_optional(path, limits::STORED_BYTES);
         let (local_path, pending_path) = (self.state_file(LOCAL_FILE)?, self.state_file(PENDING_FILE)?);
@@ -169,7 +175,7 @@ impl<'a> Session<'a> {
             if writes { lock.lock() } else { lock.lock_shared() }
                 .with_context(|| format!("cannot lock {}", shown(&path)))?;
         }
-        Ok(Self { cache: FileCache::load(&store.state_file(CACHE_FILE)?), store, lock })
+        Ok(Self { cache: FileCache::load(store.state_file(CACHE_FILE)?), store, lock })
     }
 
     /// Whether another run may have written since this one looked, because there was no lock to take then.

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 
 use super::yaml::{self, YamlError};
 use crate::diagnostic::{Diagnostic, Source, fault};
+use crate::files::HeaderFacts;
 use crate::limits;
 use crate::text::{self, BOM};
 
@@ -47,10 +48,17 @@ struct Fences {
 }
 
 impl Header {
-    /// The part of a file that [`Header::parse`] needs, where that is readable.
-    pub fn head(bytes: &[u8]) -> Option<String> {
-        let end = find_fences(bytes).ok()?.map_or(0, |fences| fences.body);
-        String::from_utf8(bytes[..end].to_vec()).ok()
+    /// Where the body of `text` starts, after any header.
+    pub fn body_start(text: &str) -> usize {
+        find_fences(text.as_bytes()).ok().flatten().map_or(0, |fences| fences.body)
+    }
+
+    pub fn facts(&self) -> HeaderFacts {
+        HeaderFacts {
+            name: self.get("name").map(String::from),
+            has_description: self.get("description").is_some_and(|description| !description.trim().is_empty()),
+            has_flaws: !self.flaws.is_empty(),
+        }
     }
 
     /// Reads the header at the start of `bytes`. `name` is the file's, for the error.
@@ -101,7 +109,7 @@ impl Header {
         let is_prose = match value.chars().next() {
             None | Some('|' | '>' | '&' | '!') => false,
             Some(quote @ ('"' | '\'')) => value[1..].contains(quote) && !value.ends_with(quote),
-            Some('[' | '{') => is_balanced('[', ']') && is_balanced('{', '}'),
+            Some('[' | '{') => !value.contains('*') && is_balanced('[', ']') && is_balanced('{', '}'),
             Some('*') => value.contains(' '),
             Some(_) => true,
         };

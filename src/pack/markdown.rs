@@ -11,11 +11,6 @@ pub fn is_markdown(path: &str) -> bool {
     path.rsplit_once('.').is_some_and(|(_, extension)| extension.eq_ignore_ascii_case("md"))
 }
 
-/// Where the body starts, after any header.
-pub fn body_start(text: &str) -> usize {
-    Header::head(text.as_bytes()).map_or(0, |head| head.len())
-}
-
 #[derive(Debug)]
 pub struct Link {
     pub target: String,
@@ -42,7 +37,7 @@ pub struct Heading {
 
 impl Outline {
     pub fn of(text: &str) -> Self {
-        let start = body_start(text);
+        let start = Header::body_start(text);
         let within = |range: Range<usize>, part: &str| {
             let at = text[range.clone()].rfind(part).filter(|_| !part.is_empty());
             at.map_or(range.clone(), |at| range.start + at..range.start + at + part.len())

@@ -24,7 +24,7 @@ pub use spec::{PackSpec, SPEC_FILE};
 
 use crate::config::read_toml;
 use crate::diagnostic::Diagnostic;
-use crate::files::{Blob, Boundary, FileCache};
+use crate::files::{Blob, Boundary, FileCache, HeaderFacts};
 
 pub const ENTRY_FILE: &str = "SKILL.md";
 /// The folder in which `gstack build` keeps the manifest of its output.
@@ -81,17 +81,19 @@ pub fn is_valid_name(name: &str) -> bool {
     name.len() <= 64 && name.split('-').all(is_word)
 }
 
-/// Hashes a file, or recalls its hash. With `wants_head`, also gives the text before its body where that is readable.
+/// Hashes a file, or recalls its hash. For an entry file it also gives the facts of its header, if that is readable.
 fn load_file(
     found: walk::Found,
     cache: &FileCache,
-    wants_head: bool,
-) -> Result<(Arc<Blob>, Option<String>), Diagnostic> {
-    let (facts, bytes) = match cache.get(&found.identity).filter(|facts| !wants_head || facts.head.is_some()) {
+    is_entry: bool,
+) -> Result<(Arc<Blob>, Option<HeaderFacts>), Diagnostic> {
+    let read_header = |bytes: &[u8]| is_entry.then(|| Some(Header::parse("", bytes).ok()?.facts())).flatten();
+    let (facts, bytes) = match cache.get(&found.identity).filter(|facts| !is_entry || facts.header.is_some()) {
         Some(facts) => (facts.clone(), None),
         None => cache
-            .read(&found.real, &found.identity, |bytes| wants_head.then(|| Header::head(bytes)).flatten())
+            .read(&found.real, &found.identity, read_header)
             .map_err(|error| walk::unusable(&found.real, &error))?,
     };
-    Ok((Arc::new(Blob::on_disk(found.real, facts.hashes, found.identity.is_executable(), bytes)), facts.head))
+    let blob = Blob::on_disk(found.real, facts.hashes, found.identity.is_executable(), bytes);
+    Ok((Arc::new(blob), facts.header.map(|header| *header)))
 }

@@ -9,11 +9,11 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 use super::select::{self, Selection};
-use super::walk::{self, SkillFolder};
+use super::walk::{self, Contents, SkillFolder};
 use super::{Content, ENTRY_FILE, Header, LoadOptions, Pack, PackSpec, is_valid_name, load_file};
 use crate::diagnostic::{Diagnostic, Source, fault};
 use crate::error::hinted;
-use crate::files::{self, Blob, Boundary, FileCache, below, join, shown};
+use crate::files::{self, Blob, Boundary, FileCache, HeaderFacts, below, join, shown};
 use crate::{limits, text};
 
 const PLUGIN_FILE: &str = ".claude-plugin/plugin.json";
@@ -32,12 +32,17 @@ pub struct Skill {
     /// Its folder in the pack.
     pub folder: String,
     /// `None` where the header is unreadable.
-    pub header: Option<Header>,
-    /// By path from the skill's folder.
+    pub header: Option<HeaderFacts>,
+    /// Sorted by path from the skill's folder.
     pub files: Vec<(String, Arc<Blob>)>,
 }
 
 impl Collection {
+    /// Reads a skill's header in full.
+    pub fn header(&self, skill: &Skill) -> Result<Header, Diagnostic> {
+        read_header(&self.root, skill)
+    }
+
     /// A skill's file as it is shown to the user.
     pub fn shown(&self, skill: &Skill, file: &str) -> String {
         shown(join(self.root.as_str(), &join(&skill.folder, file)).as_str().into()).into()
@@ -66,8 +71,9 @@ pub fn load(root: &Utf8Path, spec: PackSpec, options: &LoadOptions) -> Result<Pa
         listing.skills.into_par_iter().map(|folder| read_entry(root, folder, options.cache)).collect();
     let unmatched = unmatched(options.selections, &candidates)?;
     let maintainers = [Selection { only: spec.only, skip: spec.skip }, plugin_selection(&plugin)];
-    let filters: Vec<_> =
-        maintainers.iter().chain(options.selections.iter().copied()).map(Selection::filter).collect::<Result<_>>()?;
+    let selections =
+        maintainers.iter().chain(options.selections.iter().copied()).filter(|selection| !selection.is_empty());
+    let filters: Vec<_> = selections.map(Selection::filter).collect::<Result<_>>()?;
     let is_kept = |name: &str, folder: &str| filters.iter().all(|filter| filter.keeps(name, folder));
     candidates.retain(|candidate| is_kept(&candidate.skill.name, &candidate.skill.folder));
     count_linked_folders_once(root, &mut candidates);
@@ -88,43 +94,61 @@ pub fn load(root: &Utf8Path, spec: PackSpec, options: &LoadOptions) -> Result<Pa
 }
 
 fn read_entry(root: &Utf8Path, mut folder: SkillFolder, cache: &FileCache) -> Candidate {
-    let entry_path = join(&folder.path, ENTRY_FILE);
-    let shown_path = Utf8PathBuf::from(join(root.as_str(), &entry_path));
-    let name = shown(&shown_path);
-    let found = folder.contents.files.iter().position(|file| file.path == entry_path);
-    let mut files = Vec::new();
-    let read = |at| {
-        let (blob, head) = load_file(folder.contents.files.swap_remove(at), cache, true)?;
-        files.push((ENTRY_FILE.into(), blob.clone()));
-        match head {
-            Some(head) => Header::parse(name, head.as_bytes()),
-            None => Header::parse(
-                name,
-                &blob.bytes().map_err(|error| Diagnostic::of_file(fault::UNUSABLE_FILE, name, error.to_string()))?,
-            ),
-        }
+    let Contents { files, faults } = &mut folder.contents;
+    let mut skill = Skill {
+        name: String::new(),
+        folder: folder.path.clone(),
+        header: None,
+        files: Vec::with_capacity(files.len()),
     };
-    let header = found.map(read).and_then(|read| read.map_err(|fault| folder.contents.faults.push(fault)).ok());
-    let claimed = header.as_ref().and_then(|header| header.get("name")).filter(|name| is_valid_name(name));
-    let name = claimed.or(folder.real.file_name()).unwrap_or("skill").into();
-    Candidate { skill: Skill { name, folder: folder.path.clone(), header, files }, folder }
+    let entry = files.iter().position(|file| below(&folder.path, &file.path) == Some(ENTRY_FILE));
+    match entry.map(|at| load_file(files.swap_remove(at), cache, true)) {
+        Some(Ok((blob, header))) => {
+            skill.files.push((ENTRY_FILE.into(), blob));
+            faults.extend(header.is_none().then(|| read_header(root, &skill).err()).flatten());
+            skill.header = header;
+        }
+        Some(Err(fault)) => faults.push(fault),
+        None => {}
+    }
+    let claimed = skill.header.as_ref().and_then(|header| header.name.as_deref()).filter(|name| is_valid_name(name));
+    skill.name = claimed.or(folder.real.file_name()).unwrap_or("skill").into();
+    Candidate { skill, folder }
+}
+
+fn read_header(root: &Utf8Path, skill: &Skill) -> Result<Header, Diagnostic> {
+    let path = root.join(&skill.folder).join(ENTRY_FILE);
+    let Some((_, entry)) = skill.files.iter().find(|(file, _)| file == ENTRY_FILE) else {
+        return Ok(Header::default());
+    };
+    let bytes =
+        entry.bytes().map_err(|error| Diagnostic::of_file(fault::UNUSABLE_FILE, shown(&path), format!("{error:#}")))?;
+    Header::parse(shown(&path), &bytes)
 }
 
 fn read_rest(Candidate { mut skill, folder }: Candidate, cache: &FileCache) -> (Skill, Vec<Diagnostic>) {
-    let mut faults = folder.contents.faults;
+    let Contents { files, mut faults } = folder.contents;
     let read = |found: walk::Found| {
         let path = below(&skill.folder, &found.path).unwrap_or(&found.path).to_owned();
         Ok((path, load_file(found, cache, false)?.0))
     };
-    for file in folder.contents.files.into_par_iter().map(read).collect::<Vec<_>>() {
+    // Threads pay off within one skill only where its files are many or large.
+    let is_large = files.len() > 32 || files.iter().any(|file| file.identity.size > 1 << 20);
+    let loaded: Vec<_> =
+        if is_large { files.into_par_iter().map(read).collect() } else { files.into_iter().map(read).collect() };
+    for file in loaded {
         file.map_or_else(|fault| faults.push(fault), |file| skill.files.push(file));
     }
+    skill.files.sort_unstable_by(|a, b| a.0.cmp(&b.0));
     (skill, faults)
 }
 
 /// Keeps one path to each folder, and prefers the one without a link.
 fn count_linked_folders_once(root: &Utf8Path, candidates: &mut Vec<Candidate>) {
     let is_linked = |folder: &SkillFolder| below(root.as_str(), folder.real.as_str()) != Some(&folder.path);
+    if !candidates.iter().any(|candidate| is_linked(&candidate.folder)) {
+        return;
+    }
     candidates.sort_by_cached_key(|Candidate { folder, .. }| {
         (folder.real.to_string(), is_linked(folder), folder.path.clone())
     });
@@ -147,7 +171,7 @@ fn unmatched(selections: &[&Selection], candidates: &[Candidate]) -> Result<Vec<
 
 fn duplicates(collection: &Collection) -> Vec<Diagnostic> {
     let fault = |first: &Skill, other: &Skill| {
-        let header = other.header.clone().unwrap_or_default();
+        let header = collection.header(other).unwrap_or_default();
         let (first_path, other_path) = (collection.shown(first, ENTRY_FILE), collection.shown(other, ENTRY_FILE));
         let message = format!("two skills are named `{}`: {first_path} and {other_path}", other.name);
         Diagnostic::new(fault::DUPLICATE_NAME, &Source::new(other_path, &header.text), header.span("name"), message)

@@ -1,9 +1,10 @@
 //! Lists a pack's files without reading them.
 
+use std::ffi::OsString;
 use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use rayon::prelude::*;
@@ -12,7 +13,7 @@ use super::{BUILD_MARKER, ENTRY_FILE};
 use crate::diagnostic::{Diagnostic, fault};
 use crate::files::{self, below, join, shown};
 use crate::limits;
-use crate::platform::Identity;
+use crate::platform::{FileType, Identity, OpenFolder};
 
 const IGNORE_FILES: [&str; 2] = [".gitignore", ".ignore"];
 const PLUGIN_PARTS: [&str; 4] = ["agents", "commands", "hooks", ".mcp.json"];
@@ -79,6 +80,7 @@ struct Folder<'a> {
     parent: Option<&'a Folder<'a>>,
     path: String,
     real: String,
+    open: OpenFolder,
     ignore: Option<Gitignore>,
     /// Whether its files go into the output.
     is_installed: bool,
@@ -106,13 +108,14 @@ enum Child {
 
 impl Walk<'_> {
     fn start(&self) -> Result<Listing> {
-        let real = self.root.to_string();
-        self.list(Folder { parent: None, path: String::new(), real, ignore: None, is_installed: !self.splits_skills })
+        self.list(None, String::new(), self.root.to_string())
     }
 
-    fn list(&self, mut folder: Folder) -> Result<Listing> {
+    fn list(&self, parent: Option<&Folder>, path: String, real: String) -> Result<Listing> {
         let mut listing = Listing::default();
-        let entries = self.read_folder(&folder)?;
+        let (open, entries) = self.read_folder(parent, &real)?;
+        let is_installed = parent.map_or(!self.splits_skills, |parent| parent.is_installed);
+        let mut folder = Folder { parent, path, real, open, ignore: None, is_installed };
         let has = |wanted: &str| entries.iter().any(|(name, _)| name == wanted);
         if folder.parent.is_some() && has(BUILD_MARKER) {
             return Ok(listing);
@@ -125,7 +128,7 @@ impl Walk<'_> {
         let is_plugin = !folder.is_installed && (folder.parent.is_none() || has(".claude-plugin"));
 
         let mut subfolders = Vec::new();
-        for (name, entry) in entries {
+        for (name, kind) in entries {
             let path = join(&folder.path, &name.to_string_lossy());
             if is_plugin && PLUGIN_PARTS.iter().any(|part| name == *part) {
                 listing.plugin_parts.push(path.clone());
@@ -133,7 +136,7 @@ impl Walk<'_> {
             if !folder.is_installed && name.eq_ignore_ascii_case(ENTRY_FILE) && !folder.ignores(&path, false) {
                 listing.miscased.push(path.clone());
             }
-            match self.child(&folder, name.to_str(), &path, &entry) {
+            match self.child(&folder, name.to_str(), &path, kind) {
                 Ok(Child::File(found)) => listing.rest.files.push(found),
                 Ok(Child::Folder { real }) => subfolders.push((path, real)),
                 Ok(Child::Skipped) => {}
@@ -141,10 +144,13 @@ impl Walk<'_> {
             }
         }
 
-        let descend = |(path, real)| {
-            self.list(Folder { parent: Some(&folder), path, real, ignore: None, is_installed: folder.is_installed })
+        let descend = |(path, real)| self.list(Some(&folder), path, real);
+        let inners: Vec<_> = if subfolders.len() > 2 {
+            subfolders.into_par_iter().map(descend).collect()
+        } else {
+            subfolders.into_iter().map(descend).collect()
         };
-        for inner in subfolders.into_par_iter().map(descend).collect::<Vec<_>>() {
+        for inner in inners {
             listing.absorb(inner?);
         }
         if is_skill {
@@ -154,20 +160,18 @@ impl Walk<'_> {
         Ok(listing)
     }
 
-    fn read_folder(&self, folder: &Folder) -> Result<Vec<(std::ffi::OsString, std::fs::DirEntry)>> {
-        let name = || shown(folder.real.as_str().into());
-        if folder.ancestors().count() > limits::FOLDER_DEPTH + 1 {
-            bail!("{} is deeper than the limit of {} folders", name(), limits::FOLDER_DEPTH);
+    fn read_folder(&self, parent: Option<&Folder>, real: &str) -> Result<(OpenFolder, Vec<(OsString, FileType)>)> {
+        if parent.is_some_and(|parent| parent.ancestors().count() > limits::FOLDER_DEPTH) {
+            bail!("{} is deeper than the limit of {} folders", shown(real.into()), limits::FOLDER_DEPTH);
         }
-        let read = std::fs::read_dir(&folder.real).and_then(|entries| {
-            let named = entries.take(limits::PACK_FILES + 1).map(|entry| entry.map(|entry| (entry.file_name(), entry)));
-            named.collect::<io::Result<Vec<_>>>()
-        });
-        let entries = read.map_err(|error| anyhow::anyhow!("cannot list {}: {error}", name()))?;
+        let from_parent = parent.and_then(|parent| below(&parent.real, real)).filter(|rest| !rest.is_empty());
+        let (open, entries) = OpenFolder::open(parent.map(|parent| &parent.open), from_parent.unwrap_or(real))
+            .and_then(|open| open.list(limits::PACK_FILES + 1).map(|entries| (open, entries)))
+            .with_context(|| format!("cannot list {}", shown(real.into())))?;
         if self.seen.fetch_add(entries.len(), Relaxed) + entries.len() > limits::PACK_FILES {
             bail!("{} holds more than the limit of {} files", shown(self.root), limits::PACK_FILES);
         }
-        Ok(entries)
+        Ok((open, entries))
     }
 
     fn read_ignore_files(&self, folder: &Folder) -> Result<Gitignore> {
@@ -184,8 +188,7 @@ impl Walk<'_> {
         Ok(builder.build()?)
     }
 
-    fn child(&self, folder: &Folder, name: Option<&str>, path: &str, entry: &std::fs::DirEntry) -> io::Result<Child> {
-        let kind = entry.file_type()?;
+    fn child(&self, folder: &Folder, name: Option<&str>, path: &str, kind: FileType) -> io::Result<Child> {
         let is_unwanted =
             matches!(name, Some(".git" | ".g-stack" | BUILD_MARKER)) || folder.ignores(path, kind.is_dir());
         let Some(name) = name.filter(|_| !is_unwanted) else {
@@ -201,7 +204,7 @@ impl Walk<'_> {
         } else if kind.is_dir() {
             Ok(self.folder(real))
         } else if folder.is_installed {
-            file(path, real.into(), &entry.metadata()?)
+            file(path, real.into(), folder.open.identity(name)?)
         } else {
             Ok(Child::Skipped)
         }
@@ -213,8 +216,9 @@ impl Walk<'_> {
 
     fn follow(&self, folder: &Folder, path: &str, link: &Utf8Path) -> io::Result<Child> {
         let refuse = |reason: String| Err(io::Error::other(reason));
-        let (real, metadata) = match link.canonicalize_utf8().and_then(|real| Ok((real.metadata()?, real))) {
-            Ok((metadata, real)) => (real, metadata),
+        let (real, identity) = match link.canonicalize_utf8().and_then(|real| Ok((Identity::of(real.as_str())?, real)))
+        {
+            Ok((identity, real)) => (real, identity),
             Err(_) if !folder.is_installed => return Ok(Child::Skipped),
             Err(error) => return refuse(format!("it is a link that leads nowhere: {error}")),
         };
@@ -224,23 +228,23 @@ impl Walk<'_> {
         let is_skill = || real.join(ENTRY_FILE).exists();
         if !is_inside && (folder.is_installed || is_skill()) {
             refuse(format!("it is a link that leaves the pack, to {real}"))
-        } else if is_inside && metadata.is_dir() && !is_loop() {
+        } else if is_inside && identity.kind().is_dir() && !is_loop() {
             Ok(self.folder(real.into()))
-        } else if !folder.is_installed || (metadata.is_dir() && is_skill()) {
+        } else if !folder.is_installed || (identity.kind().is_dir() && is_skill()) {
             Ok(Child::Skipped)
-        } else if metadata.is_dir() {
+        } else if identity.kind().is_dir() {
             refuse("it is a link to a folder that holds it".into())
         } else {
-            file(path, real, &metadata)
+            file(path, real, identity)
         }
     }
 }
 
-fn file(path: &str, real: Utf8PathBuf, metadata: &std::fs::Metadata) -> io::Result<Child> {
-    if !metadata.is_file() {
+fn file(path: &str, real: Utf8PathBuf, identity: Identity) -> io::Result<Child> {
+    if !identity.kind().is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
-    Ok(Child::File(Found { path: path.into(), real, identity: Identity::of(metadata) }))
+    Ok(Child::File(Found { path: path.into(), real, identity }))
 }
 
 pub fn unusable(path: &Utf8Path, error: &io::Error) -> Diagnostic {

@@ -18,7 +18,8 @@ pub fn render(collection: &Collection, adapter: &Adapter) -> Result<Tree> {
         let folder = join(&adapter.paths.skills, &skill.name);
         for (path, blob) in &skill.files {
             let mut blob = blob.clone();
-            if path == ENTRY_FILE && !header.flaws.is_empty() {
+            if path == ENTRY_FILE && header.has_flaws {
+                let header = collection.header(skill)?;
                 let repaired = [header.repaired().as_bytes(), &blob.bytes()?[header.text.len()..]].concat();
                 blob = Arc::new(blob.rewritten(repaired));
                 notes.push(format!(
@@ -28,7 +29,7 @@ pub fn render(collection: &Collection, adapter: &Adapter) -> Result<Tree> {
             }
             files.push((RelPath::try_from(join(&folder, path))?, blob));
         }
-        if header.get("description").is_none_or(|description| description.trim().is_empty()) {
+        if !header.has_description {
             notes.push(format!(
                 "{} has no description, and most harnesses skip a skill without one",
                 collection.shown(skill, ENTRY_FILE)

@@ -42,7 +42,11 @@ fn after_kill_9_no_file_is_half_written_and_the_next_run_finishes() {
         child.kill().unwrap();
         assert!(matches!(child.wait().unwrap().code(), None | Some(0)), "a false conflict");
         interrupted += usize::from(pending.exists());
-        for (path, bytes) in sandbox.files(".claude").into_iter().filter(|(path, _)| !path.ends_with(".tmp")) {
+        for (path, bytes) in sandbox
+            .files(".claude")
+            .into_iter()
+            .filter(|(path, _)| path.starts_with("skills/") && !path.ends_with(".tmp"))
+        {
             assert_eq!(String::from_utf8(bytes).unwrap().matches("version").count(), 200, "{path}");
         }
     }
