@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 /// What the file system says of a file. Any write changes it: nothing can set the change time back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Identity {
-    device: u64,
+    pub device: u64,
     inode: u64,
     pub size: u64,
     mode: u32,
@@ -79,6 +79,8 @@ pub fn file_clock_ns() -> i64 {
     nanoseconds(now.tv_sec, now.tv_nsec) - tick_ns
 }
 
+pub type Entries = Vec<(OsString, FileType)>;
+
 /// An open folder. Most of the cost of looking at a file is the walk along its path, which this spares.
 pub struct OpenFolder(OwnedFd);
 
@@ -90,7 +92,7 @@ impl OpenFolder {
     }
 
     /// Lists up to `limit` entries with their kinds.
-    pub fn list(&self, limit: usize) -> io::Result<Vec<(OsString, FileType)>> {
+    pub fn list(&self, limit: usize) -> io::Result<Entries> {
         #[cfg(target_os = "linux")]
         let mut buffer = [std::mem::MaybeUninit::uninit(); 8192];
         #[cfg(target_os = "linux")]
@@ -108,6 +110,19 @@ impl OpenFolder {
             }
         }
         Ok(entries)
+    }
+
+    /// The folder's device, if its file system is known to change a folder's times whenever the entries change.
+    /// Some network and FUSE file systems do not.
+    pub fn device_with_exact_folder_times(&self) -> Option<u64> {
+        #[cfg(target_os = "linux")]
+        {
+            const EXT4_XFS_BTRFS_TMPFS: [u32; 4] = [0xef53, 0x5846_5342, 0x9123_683e, 0x0102_1994];
+            if EXT4_XFS_BTRFS_TMPFS.contains(&(rustix::fs::fstatfs(&self.0).ok()?.f_type as u32)) {
+                return Some(Identity::of_open(&self.0).ok()?.device);
+            }
+        }
+        None
     }
 
     /// Of `path` in this folder, which may be a link.

@@ -12,7 +12,7 @@ pub fn run() {
     println!("| Skills | Case | gstack | kasetto | Ratio | `cp -r` | Memory, gstack | Memory, kasetto |");
     println!("|--:|---|--:|--:|--:|--:|--:|--:|");
     // Deleting a large tree slows the file system for a while, so all are kept to the end.
-    let _kept = [(20, 21), (1_000, 11), (10_000, 3)].map(|(skills, rounds)| at_size(skills, rounds));
+    let _kept = [(20, 21), (1_000, 15), (10_000, 3)].map(|(skills, rounds)| at_size(skills, rounds));
 }
 
 fn at_size(skills: usize, rounds: usize) -> Bench {

@@ -1,4 +1,4 @@
-//! Remembers what a file held while its identity stays the same, to spare reading it.
+//! Remembers what a file or a folder held while its identity stays the same, to spare reading it.
 
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -8,14 +8,14 @@ use camino::{Utf8Path, Utf8PathBuf};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Hashes, read_bounded, write_state};
+use super::{Hashes, read_as_seen, read_bounded, write_state};
 use crate::limits;
-use crate::platform::{Identity, file_clock_ns};
+use crate::platform::{Entries, FileType, Identity, file_clock_ns, without_blocking};
 
 /// A cache that another version wrote is dropped, since that version may have read headers differently.
 const MAGIC: &[u8] = concat!("g-stack file cache 1 ", env!("CARGO_PKG_VERSION"), "\n").as_bytes();
 /// How many bytes of the files that were read stay in memory, to be written without a second read.
-const KEPT_BYTES: u64 = 16 << 20;
+const KEPT_BYTES: u64 = 4 << 20;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Facts {
@@ -33,9 +33,16 @@ pub struct HeaderFacts {
 }
 
 #[derive(Serialize, Deserialize)]
+enum Memory {
+    File(Facts),
+    /// Each entry as the letter of its kind, its name and a slash.
+    Folder(String),
+}
+
+#[derive(Serialize, Deserialize)]
 struct Entry {
     identity: Identity,
-    facts: Facts,
+    memory: Memory,
     #[serde(skip)]
     used: AtomicBool,
 }
@@ -73,9 +80,37 @@ impl FileCache {
     }
 
     pub fn get(&self, identity: &Identity) -> Option<&Facts> {
+        if let Memory::File(facts) = self.recall(identity)? { Some(facts) } else { None }
+    }
+
+    /// A folder's entries, from memory or else from `list`.
+    pub fn listing(&self, identity: &Identity, list: impl FnOnce() -> io::Result<Entries>) -> io::Result<Entries> {
+        const KINDS: [(char, FileType); 3] =
+            [('f', FileType::RegularFile), ('d', FileType::Directory), ('l', FileType::Symlink)];
+        if let Some(Memory::Folder(entries)) = self.recall(identity) {
+            let entry = |entry: &str| {
+                KINDS.iter().find_map(|(letter, kind)| Some((entry.strip_prefix(*letter)?.into(), *kind)))
+            };
+            return Ok(entries.split('/').filter_map(entry).collect());
+        }
+        let entries = list()?;
+        let mut text = String::new();
+        let is_whole = entries.iter().all(|(name, kind)| {
+            let known = KINDS.iter().find(|known| known.1 == *kind).zip(name.to_str());
+            known
+                .map(|((letter, _), name)| text.extend([*letter].into_iter().chain(name.chars()).chain(['/'])))
+                .is_some()
+        });
+        if is_whole && self.can_trust(identity) {
+            self.remember(*identity, Memory::Folder(text));
+        }
+        Ok(entries)
+    }
+
+    fn recall(&self, identity: &Identity) -> Option<&Memory> {
         let entry = self.known.wait().get(&identity.file_id()).filter(|entry| entry.identity == *identity)?;
         entry.used.store(true, Relaxed);
-        Some(&entry.facts)
+        Some(&entry.memory)
     }
 
     /// Reads the file and remembers it. The bytes come back while there is room to keep them.
@@ -85,24 +120,34 @@ impl FileCache {
         identity: &Identity,
         header: impl FnOnce(&[u8]) -> Option<HeaderFacts>,
     ) -> io::Result<(Facts, Option<Vec<u8>>)> {
-        let bytes = read_bounded(path, limits::FILE_BYTES)?;
+        let bytes = read_as_seen(&without_blocking().read(true).open(path)?, identity, limits::FILE_BYTES)?;
         let facts = Facts { hashes: Hashes::of(&bytes), header: header(&bytes).map(Box::new) };
-        if is_settled(identity, self.started_ns) {
+        if self.can_trust(identity) {
             self.learn(*identity, facts.clone());
         }
         let has_room = self.bytes_read.fetch_add(identity.size, Relaxed) + identity.size <= KEPT_BYTES;
         Ok((facts, has_room.then_some(bytes)))
     }
 
+    /// Whether the file still having this identity will prove that it has not changed.
+    pub fn can_trust(&self, identity: &Identity) -> bool {
+        is_settled(identity, self.started_ns)
+    }
+
     pub fn learn(&self, identity: Identity, facts: Facts) {
-        let entry = Entry { identity, facts, used: AtomicBool::new(true) };
+        self.remember(identity, Memory::File(facts));
+    }
+
+    fn remember(&self, identity: Identity, memory: Memory) {
+        let entry = Entry { identity, memory, used: AtomicBool::new(true) };
         self.learned.lock().expect("no thread panics while it holds the lock").push(entry);
     }
 
-    /// Whether so much had to be read that saving is worth a write in a run that changes nothing else.
-    pub fn is_stale(&self) -> bool {
+    /// Whether so much was learned that saving pays. The bar is higher for a run that writes nothing else.
+    pub fn is_worth_saving(&self, is_writing: bool) -> bool {
         let learned = self.learned.lock().map_or(0, |learned| learned.len());
-        learned > 256.max(self.known.wait().len() / 4)
+        let known = self.known.wait().len();
+        learned > if is_writing { known / 64 } else { 256.max(known / 4) }
     }
 
     /// Saves the cache. Files that this run did not meet are dropped once there are more than `spare` of them.

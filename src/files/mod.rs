@@ -7,6 +7,7 @@ mod cache;
 mod digest;
 mod relpath;
 
+use std::fs::File;
 use std::io::{self, Read};
 use std::sync::OnceLock;
 
@@ -14,26 +15,31 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
 pub use atomic::{Replace, temporary_path, write_atomic, write_staged, write_state};
-pub use blob::Blob;
+pub use blob::{Blob, Content};
 pub use boundary::{Boundary, resolve, without_links};
 pub use cache::{Facts, FileCache, HeaderFacts};
 pub use digest::{Digest, Hashes};
 pub use relpath::RelPath;
 
 use crate::limits;
+use crate::platform::{self, Identity};
 
 /// Reads a regular file of at most `limit` bytes. The error does not name the file.
 pub fn read_bounded(path: &Utf8Path, limit: u64) -> io::Result<Vec<u8>> {
-    let file = crate::platform::without_blocking().read(true).open(path)?;
-    let metadata = file.metadata()?;
-    if !metadata.is_file() {
+    let file = platform::without_blocking().read(true).open(path)?;
+    read_as_seen(&file, &Identity::of_open(&file)?, limit)
+}
+
+/// Reads as many bytes as the file had when it was looked at.
+fn read_as_seen(file: &File, seen: &Identity, limit: u64) -> io::Result<Vec<u8>> {
+    if !seen.kind().is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
-    if metadata.len() > limit {
+    if seen.size > limit {
         return Err(too_large(limit));
     }
-    let mut bytes = Vec::with_capacity(metadata.len() as usize);
-    file.take(metadata.len()).read_to_end(&mut bytes)?;
+    let mut bytes = Vec::with_capacity(seen.size as usize);
+    file.take(seen.size).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
@@ -65,7 +71,7 @@ pub fn make_private_folder(folder: &Utf8Path) -> Result<()> {
         return Ok(());
     }
     fs_err::create_dir_all(folder)?;
-    fs_err::set_permissions(folder, crate::platform::owner_only())?;
+    fs_err::set_permissions(folder, platform::owner_only())?;
     Ok(fs_err::write(ignore_file, "*\n")?)
 }
 

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::disk::Disk;
 use super::manifest::{FileRecord, Install, Manifest};
 use super::store::{CACHE_FILE, LOCAL_FILE, PENDING_FILE};
-use super::{Action, Plan, Session, Step, Store};
+use super::{Action, Plan, Records, Session, Step, Store};
 use crate::config::Scope;
 use crate::error::hinted;
 use crate::files::{self, Facts, Replace, below, join, shown};
@@ -32,9 +32,11 @@ pub fn apply(session: &mut Session, make_plan: impl Fn(&Session) -> Result<Plan>
             continue;
         }
         let backups = if has_work { carry_out(session, &plan, &next)? } else { None };
-        if has_work || (session.has_lock() && !plan.is_stopped() && session.cache.is_stale()) {
-            save_cache(session, &next);
+        if !has_work && session.has_lock() && !plan.is_stopped() {
+            save_cache(session, &next, false);
         }
+        // Exiting frees a large manifest faster.
+        std::mem::forget(next);
         return Ok(Applied { plan, backups });
     }
 }
@@ -113,14 +115,7 @@ fn carry_out(session: &Session, plan: &Plan, next: &Next) -> Result<Option<Utf8P
     let finish = || {
         remove_files(store, plan)?;
         write_files(session, plan)?;
-        let shared = to_json(&next.shared)?;
-        if *next.local() != *records.local {
-            let own = next.local.as_ref().map(to_json).transpose()?;
-            save(&store.state_file(LOCAL_FILE)?, own.as_ref().unwrap_or(&shared).as_deref())?;
-        }
-        if next.shared != *records.shared {
-            save(&store.manifest, shared.as_deref())?;
-        }
+        rayon::join(|| save_records(store, records, next), || save_cache(session, next, true)).0?;
         save(&pending_file, to_json(&next.pending)?.as_deref())
     };
     let saved =
@@ -132,6 +127,19 @@ fn carry_out(session: &Session, plan: &Plan, next: &Next) -> Result<Option<Utf8P
         )
     })?;
     Ok(backups)
+}
+
+fn save_records(store: &Store, records: &Records, next: &Next) -> Result<()> {
+    let shared = to_json(&next.shared)?;
+    let save_local = || {
+        let own = next.local.as_ref().map(to_json).transpose()?;
+        save(&store.state_file(LOCAL_FILE)?, own.as_ref().unwrap_or(&shared).as_deref())
+    };
+    let (local, shared) = rayon::join(
+        || if *next.local() == *records.local { Ok(()) } else { save_local() },
+        || if next.shared == *records.shared { Ok(()) } else { save(&store.manifest, shared.as_deref()) },
+    );
+    local.and(shared)
 }
 
 /// `None` for a manifest with nothing in it.
@@ -151,11 +159,12 @@ fn save(path: &Utf8Path, json: Option<&[u8]>) -> Result<()> {
 }
 
 /// The cache only spares work, so a failure to save it fails nothing.
-fn save_cache(session: &Session, next: &Next) {
+fn save_cache(session: &Session, next: &Next, is_writing: bool) {
     let Ok(path) = session.store.state_file(CACHE_FILE) else { return };
     match next.local().installs.iter().map(|install| install.files.len()).sum() {
         0 => drop(files::remove_optional(&path)),
-        owned => drop(session.cache.save(&path, 2 * owned)),
+        owned if session.cache.is_worth_saving(is_writing) => drop(session.cache.save(&path, 2 * owned)),
+        _ => {}
     }
 }
 
@@ -247,13 +256,20 @@ fn link_targets(store: &Store) -> Vec<String> {
 fn write_files(session: &Session, plan: &Plan) -> Result<()> {
     let stages = stages(&session.store, plan)?;
     let writes: Vec<_> = plan.steps.iter().filter(|step| is_write(step) && !step.is_twin).collect();
-    writes.par_chunks(48).try_for_each(|steps| {
+    let write_some = |steps: &[&Step]| {
         let mut made = "";
         steps.iter().try_for_each(|step| {
             write_file(session, step, &stages, &mut made)
                 .with_context(|| format!("cannot write {}", shown(step.real.as_str().into())))
         })
-    })?;
+    };
+    if writes.len() <= 16 {
+        write_some(&writes)?;
+    } else {
+        // A write often waits for the disk, so more threads than cores keep the cores busy.
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads().clamp(4, 8)).build()?;
+        pool.install(|| writes.par_chunks(16).try_for_each(write_some))?;
+    }
     stages.iter().filter(|(_, stage)| stage.exists()).try_for_each(|(skills, stage)| Ok(fs_err::rename(stage, skills)?))
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::files::{Blob, Digest, Hashes, RelPath};
+use crate::files::{Blob, Content, Digest, Hashes, RelPath};
 use crate::pack::Selection;
 use crate::render::Tree;
 
@@ -68,7 +68,12 @@ impl Install {
     /// The tree as it was recorded: hashes without content, to compare and never to write.
     pub fn recorded_tree(&self) -> Tree {
         let blob = |record: &FileRecord| {
-            Arc::new(Blob::on_disk(self.pack.clone().into(), record.hashes(), record.executable, None))
+            Arc::new(Blob::on_disk(
+                self.pack.clone().into(),
+                record.hashes(),
+                record.executable,
+                Content::AtOrigin(None),
+            ))
         };
         let files = self.files.iter().map(|(path, record)| (path.clone(), blob(record))).collect();
         Tree { files, skills: self.skills.clone(), ..Tree::default() }

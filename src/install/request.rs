@@ -264,6 +264,8 @@ impl<'a> Resolver<'a> {
                 resolved.targets.push(Target { install: wish.install.clone(), tree });
             }
             resolved.notes.extend(pack.notes);
+            // Freeing a large pack takes as long as planning it, so another thread does it.
+            rayon::spawn(move || drop(pack.content));
         }
         if let Some(pattern) = unmatched.into_iter().min() {
             return Err(no_match(&pattern));

@@ -24,7 +24,7 @@ pub use spec::{PackSpec, SPEC_FILE};
 
 use crate::config::read_toml;
 use crate::diagnostic::Diagnostic;
-use crate::files::{Blob, Boundary, FileCache, HeaderFacts};
+use crate::files::{self, Blob, Boundary, FileCache, HeaderFacts};
 
 pub const ENTRY_FILE: &str = "SKILL.md";
 /// The folder in which `gstack build` keeps the manifest of its output.
@@ -94,6 +94,8 @@ fn load_file(
             .read(&found.real, &found.identity, read_header)
             .map_err(|error| walk::unusable(&found.real, &error))?,
     };
-    let blob = Blob::on_disk(found.real, facts.hashes, found.identity.is_executable(), bytes);
+    let at_origin = files::Content::AtOrigin(Some(found.identity).filter(|identity| cache.can_trust(identity)));
+    let content = bytes.map_or(at_origin, |bytes| files::Content::InMemory(bytes.into()));
+    let blob = Blob::on_disk(found.real, facts.hashes, found.identity.is_executable(), content);
     Ok((Arc::new(blob), facts.header.map(|header| *header)))
 }

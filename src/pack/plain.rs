@@ -59,7 +59,7 @@ pub fn load(root: &Utf8Path, spec: PackSpec, options: &LoadOptions) -> Result<Pa
     if let Some(name) = options.name {
         bail!("{} is a plain collection, so it cannot be installed under the name `{name}`", shown(root));
     }
-    let listing = walk::skills(root, options.is_copy)?;
+    let listing = walk::skills(root, options)?;
     let plugin = read_plugin(root)?;
     let mut notes = left_out(listing.plugin_parts, listing.miscased, &plugin, &listing.skills);
     if listing.skills.is_empty() && listing.rest.faults.is_empty() {

@@ -74,7 +74,7 @@ struct Layers {
 impl Layers {
     /// Lays a folder's files over those already there.
     fn add(&mut self, root: &Utf8Path, options: &LoadOptions) -> Result<()> {
-        let contents = walk::everything(root, options.is_copy)?;
+        let contents = walk::everything(root, options)?;
         self.faults.extend(contents.faults);
         // Dot-files belong to the repository or an editor, not to the workflow.
         let visible =

@@ -1,6 +1,5 @@
 //! Lists a pack's files without reading them.
 
-use std::ffi::OsString;
 use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -9,11 +8,11 @@ use camino::{Utf8Path, Utf8PathBuf};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use rayon::prelude::*;
 
-use super::{BUILD_MARKER, ENTRY_FILE};
+use super::{BUILD_MARKER, ENTRY_FILE, LoadOptions};
 use crate::diagnostic::{Diagnostic, fault};
 use crate::files::{self, below, join, shown};
 use crate::limits;
-use crate::platform::{FileType, Identity, OpenFolder};
+use crate::platform::{Entries, FileType, Identity, OpenFolder};
 
 const IGNORE_FILES: [&str; 2] = [".gitignore", ".ignore"];
 const PLUGIN_PARTS: [&str; 4] = ["agents", "commands", "hooks", ".mcp.json"];
@@ -59,19 +58,22 @@ impl Listing {
     }
 }
 
-/// Lists each skill of a plain collection, less the folders that `is_copy` names.
-pub fn skills(root: &Utf8Path, is_copy: &(dyn Fn(&str) -> bool + Sync)) -> Result<Listing> {
-    Walk { root, is_copy, splits_skills: true, seen: AtomicUsize::new(0) }.start()
+/// Lists each skill of a plain collection.
+pub fn skills(root: &Utf8Path, options: &LoadOptions) -> Result<Listing> {
+    Walk::run(root, options, true)
 }
 
 /// Lists every file of a folder.
-pub fn everything(root: &Utf8Path, is_copy: &(dyn Fn(&str) -> bool + Sync)) -> Result<Contents> {
-    Ok(Walk { root, is_copy, splits_skills: false, seen: AtomicUsize::new(0) }.start()?.rest)
+pub fn everything(root: &Utf8Path, options: &LoadOptions) -> Result<Contents> {
+    Ok(Walk::run(root, options, false)?.rest)
 }
 
 struct Walk<'a> {
     root: &'a Utf8Path,
-    is_copy: &'a (dyn Fn(&str) -> bool + Sync),
+    open_root: OpenFolder,
+    /// The device whose folders may be listed from the cache.
+    cached_device: Option<u64>,
+    options: &'a LoadOptions<'a>,
     splits_skills: bool,
     seen: AtomicUsize,
 }
@@ -80,7 +82,6 @@ struct Folder<'a> {
     parent: Option<&'a Folder<'a>>,
     path: String,
     real: String,
-    open: OpenFolder,
     ignore: Option<Gitignore>,
     /// Whether its files go into the output.
     is_installed: bool,
@@ -107,15 +108,27 @@ enum Child {
 }
 
 impl Walk<'_> {
-    fn start(&self) -> Result<Listing> {
-        self.list(None, String::new(), self.root.to_string())
+    fn run(root: &Utf8Path, options: &LoadOptions, splits_skills: bool) -> Result<Listing> {
+        let open_root =
+            OpenFolder::open(None, root.as_str()).with_context(|| format!("cannot list {}", shown(root)))?;
+        let cached_device = open_root.device_with_exact_folder_times();
+        Walk { root, open_root, cached_device, options, splits_skills, seen: AtomicUsize::new(0) }.list(
+            None,
+            String::new(),
+            root.to_string(),
+        )
+    }
+
+    /// The way to a resolved path in the pack from its open root.
+    fn inside<'p>(&self, real: &'p str) -> &'p str {
+        below(self.root.as_str(), real).map_or(real, |rest| if rest.is_empty() { "." } else { rest })
     }
 
     fn list(&self, parent: Option<&Folder>, path: String, real: String) -> Result<Listing> {
         let mut listing = Listing::default();
-        let (open, entries) = self.read_folder(parent, &real)?;
+        let entries = self.read_folder(parent, &real)?;
         let is_installed = parent.map_or(!self.splits_skills, |parent| parent.is_installed);
-        let mut folder = Folder { parent, path, real, open, ignore: None, is_installed };
+        let mut folder = Folder { parent, path, real, ignore: None, is_installed };
         let has = |wanted: &str| entries.iter().any(|(name, _)| name == wanted);
         if folder.parent.is_some() && has(BUILD_MARKER) {
             return Ok(listing);
@@ -160,18 +173,20 @@ impl Walk<'_> {
         Ok(listing)
     }
 
-    fn read_folder(&self, parent: Option<&Folder>, real: &str) -> Result<(OpenFolder, Vec<(OsString, FileType)>)> {
+    fn read_folder(&self, parent: Option<&Folder>, real: &str) -> Result<Entries> {
         if parent.is_some_and(|parent| parent.ancestors().count() > limits::FOLDER_DEPTH) {
             bail!("{} is deeper than the limit of {} folders", shown(real.into()), limits::FOLDER_DEPTH);
         }
-        let from_parent = parent.and_then(|parent| below(&parent.real, real)).filter(|rest| !rest.is_empty());
-        let (open, entries) = OpenFolder::open(parent.map(|parent| &parent.open), from_parent.unwrap_or(real))
-            .and_then(|open| open.list(limits::PACK_FILES + 1).map(|entries| (open, entries)))
-            .with_context(|| format!("cannot list {}", shown(real.into())))?;
+        let list = || OpenFolder::open(Some(&self.open_root), self.inside(real))?.list(limits::PACK_FILES + 1);
+        let entries = match self.open_root.identity(self.inside(real)) {
+            Ok(identity) if Some(identity.device) == self.cached_device => self.options.cache.listing(&identity, list),
+            _ => list(),
+        };
+        let entries = entries.with_context(|| format!("cannot list {}", shown(real.into())))?;
         if self.seen.fetch_add(entries.len(), Relaxed) + entries.len() > limits::PACK_FILES {
             bail!("{} holds more than the limit of {} files", shown(self.root), limits::PACK_FILES);
         }
-        Ok((open, entries))
+        Ok(entries)
     }
 
     fn read_ignore_files(&self, folder: &Folder) -> Result<Gitignore> {
@@ -204,14 +219,15 @@ impl Walk<'_> {
         } else if kind.is_dir() {
             Ok(self.folder(real))
         } else if folder.is_installed {
-            file(path, real.into(), folder.open.identity(name)?)
+            let identity = self.open_root.identity(self.inside(&real))?;
+            file(path, real.into(), identity)
         } else {
             Ok(Child::Skipped)
         }
     }
 
     fn folder(&self, real: String) -> Child {
-        if (self.is_copy)(&real) { Child::Skipped } else { Child::Folder { real } }
+        if (self.options.is_copy)(&real) { Child::Skipped } else { Child::Folder { real } }
     }
 
     fn follow(&self, folder: &Folder, path: &str, link: &Utf8Path) -> io::Result<Child> {
