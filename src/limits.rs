@@ -7,6 +7,10 @@ pub const STORED_BYTES: u64 = 1 << 30;
 pub const PACK_FILES: usize = 500_000;
 pub const FOLDER_DEPTH: usize = 32;
 pub const TEMPLATE_FUEL: u64 = 1_000_000;
+pub const BRIEF_BYTES: u64 = 8 << 20;
+pub const BRIEFS: usize = 16;
+pub const ANSWER_BYTES: usize = 4 << 20;
+pub const OUTPUT_LINE_BYTES: u64 = 8 << 20;
 
 /// A size as the docs state it, such as `64 MiB`.
 pub fn size(bytes: u64) -> String {

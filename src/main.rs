@@ -13,6 +13,7 @@ mod limits;
 mod pack;
 mod platform;
 mod render;
+mod spawn;
 mod stored;
 mod text;
 
@@ -20,5 +21,9 @@ mod text;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
+    let mut arguments = std::env::args_os().skip(1);
+    if arguments.next().is_some_and(|first| first == spawn::supervisor::ARGUMENT) {
+        return spawn::supervisor::main(arguments);
+    }
     cli::main()
 }

@@ -73,3 +73,8 @@ pub fn find_word<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item = std::
         !word.is_empty() && !joins_before && !joins_after
     })
 }
+
+/// The start of `text`, marked where the rest was cut to fit `bytes`.
+pub fn cut(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes { text.into() } else { format!("{}…", &text[..text.floor_char_boundary(bytes)]) }
+}

@@ -28,6 +28,8 @@ pub struct AdapterSpec {
     /// A verb with a `use` is one of the harness's capabilities.
     #[serde(default)]
     pub verbs: BTreeMap<Verb, Mapping>,
+    /// What its own subagent tool can run, read-only.
+    pub subagents: Option<Subagents>,
     /// Keys added to a router's header. One that the pack sets too is joined with the pack's value.
     #[serde(default)]
     pub router_header: BTreeMap<String, String>,
@@ -62,6 +64,15 @@ pub struct MovedBy {
     pub variable: String,
     /// Where the harness's folder lies inside the one that the variable names.
     pub join: Option<RelPath>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Subagents {
+    /// The backend that is this harness.
+    pub backend: String,
+    /// The models that its subagent tool takes.
+    pub models: Vec<String>,
 }
 
 /// What a playbook may ask of any harness.

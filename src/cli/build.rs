@@ -14,6 +14,7 @@ use crate::error::hinted;
 use crate::files::{self, below, shown};
 use crate::install::request::Resolved;
 use crate::install::{Applied, Install, OnConflict, Plan, Session, Store, Target};
+use crate::pack::PackSource;
 use crate::render::Tree;
 
 /// Compile packs into a folder, without touching any harness
@@ -59,7 +60,8 @@ pub fn run(args: &Args) -> Result<Answer> {
 
     let mut build_all = |dry_run| {
         let build = |(session, targets): &mut (Session, &Vec<Target>)| {
-            let applied = execute(session, dry_run, |session| plan_folder(session, targets, &notes))?;
+            let applied =
+                execute(session, dry_run, |session| plan_folder(session, targets, &notes, request.packs.is_empty()))?;
             Ok(Report::new(Mode::Build, args.dry_run, &session.store, applied))
         };
         builds
@@ -81,11 +83,22 @@ pub fn run(args: &Args) -> Result<Answer> {
     build_all(false)?.show(args.json)
 }
 
-/// What another harness's build left of the same pack is replaced.
-fn plan_folder(session: &Session, targets: &[Target], notes: &[String]) -> Result<Plan> {
+/// Replaces what another harness's build left of the same pack and, where no pack was named, every other pack.
+fn plan_folder(session: &Session, targets: &[Target], notes: &[String], is_complete: bool) -> Result<Plan> {
     let records = session.store.read_records()?;
-    let is_replaced =
-        |old: &&Install| targets.iter().any(|new| new.install.pack == old.pack && new.install.harness != old.harness);
+    if let Some(target) = targets.iter().find(|target| {
+        PackSource::parse(&target.install.pack, &session.store.site.base)
+            .is_ok_and(|source| source.folder() == Some(&session.store.base))
+    }) {
+        return Err(hinted(
+            format!("the pack {} would be built into itself", target.install.pack),
+            "name another folder with --out",
+        ));
+    }
+    let is_replaced = |old: &&Install| {
+        targets.iter().all(|new| new.install.key() != old.key())
+            && (is_complete || targets.iter().any(|new| new.install.pack == old.pack))
+    };
     let replaced = records
         .installs()
         .into_iter()

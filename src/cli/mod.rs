@@ -3,16 +3,20 @@
 mod build;
 mod check;
 mod install;
+mod models;
 mod plan_report;
+mod progress;
 mod schema;
 mod scope;
+mod spawn;
 mod status;
 mod ui;
 mod uninstall;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use anyhow::{Context, Result};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 /// Compiles agent workflows, written once in Markdown, into the files that each coding harness loads
 #[derive(Parser)]
@@ -29,6 +33,8 @@ enum Command {
     Status(status::Args),
     Build(build::Args),
     Check(check::Args),
+    Spawn(spawn::Args),
+    Models(models::Args),
     Schema(schema::Args),
 }
 
@@ -45,16 +51,21 @@ impl Answer {
     }
 }
 
-pub fn main() -> ExitCode {
-    let result = match Cli::parse().command {
+fn run(matches: &ArgMatches) -> Result<Answer> {
+    match Cli::from_arg_matches(matches)?.command {
         Command::Install(args) => install::run(&args),
         Command::Uninstall(args) => uninstall::run(&args),
         Command::Status(args) => status::run(&args),
         Command::Build(args) => build::run(&args),
         Command::Check(args) => check::run(&args),
+        Command::Spawn(args) => spawn::run(&args, matches.subcommand().context("no command")?.1),
+        Command::Models(args) => models::run(&args),
         Command::Schema(args) => schema::run(&args),
-    };
-    match result {
+    }
+}
+
+pub fn main() -> ExitCode {
+    match run(&Cli::command().get_matches()) {
         Ok(Answer::Yes) => ExitCode::SUCCESS,
         Ok(Answer::No) => ExitCode::from(1),
         Err(error) => {

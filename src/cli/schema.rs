@@ -17,9 +17,12 @@ enum Format {
     Adapter,
     CheckReport,
     Config,
+    LocalConfig,
     Manifest,
+    ModelChoice,
     Pack,
     PlanReport,
+    SpawnReport,
 }
 
 pub fn run(args: &Args) -> Result<Answer> {
@@ -28,6 +31,9 @@ pub fn run(args: &Args) -> Result<Answer> {
         Format::CheckReport => schema_for!(crate::check::report::CheckJson),
         Format::Config => schema_for!(crate::config::Config),
         Format::Manifest => schema_for!(crate::install::Manifest),
+        Format::LocalConfig => schema_for!(crate::config::LocalConfig),
+        Format::ModelChoice => schema_for!(super::models::ChoiceJson),
+        Format::SpawnReport => schema_for!(crate::spawn::report::Report),
         Format::Pack => schema_for!(crate::pack::PackSpec),
         Format::PlanReport => schema_for!(super::plan_report::PlanJson),
     })?;

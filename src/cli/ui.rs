@@ -101,3 +101,16 @@ pub fn diff(diff: &str) -> String {
     };
     diff.lines().map(|text| line(text) + "\n").collect()
 }
+
+/// Columns as wide as their content, under a bold heading.
+pub fn table<const N: usize>(heading: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let on_one_line = |row: [String; N]| row.map(|cell| printable(&cell).replace(['\n', '\t'], " "));
+    let rows: Vec<_> = std::iter::once(heading.map(String::from)).chain(rows).map(on_one_line).collect();
+    let widths: [_; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(48));
+    let line = |(number, row): (usize, &[String; N])| {
+        let line: String = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+        (if number == 0 { paint(BOLD, line.trim_end()) } else { line.trim_end().into() }) + "\n"
+    };
+    rows.iter().enumerate().map(line).collect()
+}

@@ -1,13 +1,17 @@
 //! `config.toml` and `g-stack.toml`, and where each scope keeps its files.
 
+mod edit;
 mod places;
+mod roles;
 mod toml_file;
 
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub use places::{Places, Scope, Site, env_path};
+pub use edit::set_role;
+pub use places::{LOCAL_CONFIG, Places, Scope, Site, env_path};
+pub use roles::{BackendName, DEFAULT_MODEL, EVERY_ROLE, LocalConfig, Model, RoleConfig, Roles, Timeout};
 pub use toml_file::{parse_toml, read_toml};
 
 use crate::pack::Selection;
@@ -22,6 +26,8 @@ pub struct Config {
     pub install: Option<InstallConfig>,
     /// Values that templates see as `vars`.
     pub vars: Vars,
+    /// The backend and model of each role. `default` covers every role.
+    pub roles: Roles,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]

@@ -8,6 +8,7 @@ use serde::Serialize;
 use crate::files::{self, Boundary};
 
 pub const PROJECT_CONFIG: &str = "g-stack.toml";
+pub const LOCAL_CONFIG: &str = "g-stack.local.toml";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]

@@ -68,3 +68,19 @@ pub fn write_state(path: &Utf8Path, bytes: &[u8]) -> Result<()> {
     };
     write().map(drop).with_context(|| format!("cannot write {}", shown(path)))
 }
+
+pub fn is_temporary(name: &str) -> bool {
+    name.starts_with(".gstack-") && name.ends_with(".tmp")
+}
+
+/// Writes a private file whole, where no lock keeps other processes from writing or reading it meanwhile.
+pub fn publish(path: &Utf8Path, bytes: &[u8]) -> Result<()> {
+    let write = || {
+        let folder = split(path.as_str()).0;
+        std::fs::create_dir_all(folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(bytes)?;
+        io::Result::Ok(file.persist(path)?)
+    };
+    write().map(drop).with_context(|| format!("cannot write {}", shown(path)))
+}

@@ -14,7 +14,7 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
-pub use atomic::{Replace, temporary_path, write_atomic, write_staged, write_state};
+pub use atomic::{Replace, is_temporary, publish, temporary_path, write_atomic, write_staged, write_state};
 pub use blob::{Blob, Content};
 pub use boundary::{Boundary, resolve, without_links};
 pub use cache::{Facts, FileCache, HeaderFacts};

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::disk::Disk;
 use super::manifest::{FileRecord, Install, Manifest};
 use super::store::{CACHE_FILE, LOCAL_FILE, PENDING_FILE};
-use super::{Action, Plan, Records, Session, Step, Store};
+use super::{Action, Plan, Reason, Records, Session, Step, Store};
 use crate::config::Scope;
 use crate::error::hinted;
 use crate::files::{self, Facts, Replace, below, join, shown};
@@ -55,9 +55,10 @@ impl Next {
             |install: &&Install| plan.targets.iter().all(|target| target.install.key() != install.key());
         let left_alone =
             |manifest: &Manifest| manifest.installs.iter().filter(is_left_alone).cloned().collect::<Vec<_>>();
-        let shared = Manifest::new(
-            installs(plan, |step| step.record).into_iter().chain(left_alone(&plan.records.shared)).collect(),
-        );
+        // An install that owns nothing is still recorded if it lies on its own source, so that other packs keep off that.
+        let is_on_its_source = |step: &Step| step.wanted.is_some() && step.reason == Some(Reason::Source);
+        let planned = installs(plan, |step| step.record, is_on_its_source);
+        let shared = Manifest::new(planned.into_iter().chain(left_alone(&plan.records.shared)).collect());
         let own_memory: Vec<_> = plan
             .records
             .local
@@ -87,14 +88,18 @@ impl Next {
     }
 }
 
-/// An install for each target that has a file for which `record` gives something.
-fn installs(plan: &Plan, record: impl Fn(&Step) -> Option<FileRecord>) -> Vec<Install> {
+/// An install for each target that has a file for which `record` gives something, or which `counts`.
+fn installs(plan: &Plan, record: impl Fn(&Step) -> Option<FileRecord>, counts: impl Fn(&Step) -> bool) -> Vec<Install> {
     let install = |steps: &[Step]| {
         let target = &plan.targets[steps[0].target];
         let files = steps.iter().filter_map(|step| Some((step.path.clone(), record(step)?))).collect();
         Install { files, skills: target.tree.skills.clone(), ..target.install.emptied() }
     };
-    plan.steps.chunk_by(|a, b| a.target == b.target).map(install).filter(|install| !install.files.is_empty()).collect()
+    plan.steps
+        .chunk_by(|a, b| a.target == b.target)
+        .filter(|steps| steps.iter().any(|step| record(step).is_some() || counts(step)))
+        .map(install)
+        .collect()
 }
 
 fn is_write(step: &Step) -> bool {
@@ -106,7 +111,7 @@ fn carry_out(session: &Session, plan: &Plan, next: &Next) -> Result<Option<Utf8P
     let (pending_file, records) = (store.state_file(PENDING_FILE)?, &plan.records);
     let backups = back_up(store, plan)?;
     clear_litter(store, &records.pending)?;
-    let intent = installs(plan, |step| step.record.filter(|_| is_write(step)));
+    let intent = installs(plan, |step| step.record.filter(|_| is_write(step)), |_| false);
     if !intent.is_empty() {
         let all = Manifest::new(records.pending.installs.iter().cloned().chain(intent).collect());
         save(&pending_file, to_json(&all)?.as_deref())?;
@@ -189,10 +194,8 @@ fn back_up(store: &Store, plan: &Plan) -> Result<Option<Utf8PathBuf>> {
 /// Removes the temporary files that a killed run may have left.
 fn clear_litter(store: &Store, pending: &Manifest) -> Result<()> {
     for install in pending.installs.iter().filter(|install| store.adapters.find(&install.harness).is_some()) {
-        let (root, stage) = (store.root(install), files::temporary_path(&store.skills_folder(install)?));
-        if stage.is_dir() {
-            fs_err::remove_dir_all(stage)?;
-        }
+        let root = store.root(install);
+        clear_stage(&store.skills_folder(install)?)?;
         for real in
             install.files.keys().filter_map(|path| store.boundary.resolve(join(&root, path).as_str().into()).ok())
         {
@@ -277,11 +280,22 @@ fn write_files(session: &Session, plan: &Plan) -> Result<()> {
 /// harness's sight and renamed once, which spares a rename for each file.
 fn stages(store: &Store, plan: &Plan) -> Result<BTreeMap<Utf8PathBuf, Utf8PathBuf>> {
     let folders = plan.targets.iter().map(|target| store.skills_folder(&target.install)).collect::<Result<Vec<_>>>()?;
-    Ok(folders
+    folders
         .into_iter()
         .filter(|folder| !folder.exists())
-        .map(|folder| (folder.clone(), files::temporary_path(&folder)))
-        .collect())
+        .map(|folder| Ok((folder.clone(), clear_stage(&folder)?)))
+        .collect()
+}
+
+/// The stage's name is known in advance, so a killed run or a repository's link may be there. A link is not followed.
+fn clear_stage(skills: &Utf8Path) -> Result<Utf8PathBuf> {
+    let stage = files::temporary_path(skills);
+    match stage.symlink_metadata() {
+        Ok(metadata) if metadata.is_dir() => fs_err::remove_dir_all(&stage)?,
+        Ok(_) => fs_err::remove_file(&stage)?,
+        Err(_) => {}
+    }
+    Ok(stage)
 }
 
 /// `made` is the folder that was created last, to spare creating it for each file.

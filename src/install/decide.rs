@@ -103,7 +103,7 @@ pub fn decide(wanted: Option<&Blob>, last: &[&FileRecord], disk: &Disk) -> Verdi
         }
         (Some(_), Disk::File(file)) if is_as_last(file) => Verdict::write(Action::Update),
         (Some(_), Disk::File(_)) if last.is_empty() => Verdict::because(Reason::NotOurs),
-        (Some(wanted), Disk::File(_)) if last.iter().any(|record| record.matches(&wanted.hashes)) => {
+        (Some(wanted), Disk::File(_)) if last.iter().all(|record| record.matches(&wanted.hashes)) => {
             Verdict { ownership: Ownership::Wanted { adopted: !was_written }, ..Verdict::because(Reason::Edited) }
         }
         (Some(_), Disk::File(_)) => Verdict::because(Reason::BothChanged),

@@ -35,9 +35,11 @@ pub fn unified(name: &str, old: Option<&[u8]>, new: Option<&[u8]>) -> String {
     let (Some(old_text), Some(new_text)) = (text(old), text(new)) else {
         return format!("Binary files {old_label} and {new_label} differ\n");
     };
+    if old == new {
+        return String::new();
+    }
     if old_text == new_text {
-        let what =
-            if old.is_some() && new.is_some() { "only line endings or the execute bit differ" } else { "empty file" };
+        let what = if old.is_some() && new.is_some() { "only line endings differ" } else { "empty file" };
         return format!("--- {old_label}\n+++ {new_label}\n({what})\n");
     }
     let diff = similar::TextDiff::configure().timeout(Duration::from_millis(200)).diff_lines(&old_text, &new_text);

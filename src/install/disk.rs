@@ -20,6 +20,7 @@ pub struct OnDisk {
     pub identity: Identity,
     /// `None` for a file that is too large to be one of ours.
     pub hashes: Option<Hashes>,
+    /// Whether it, or a folder of its skill, is a link. What lies there may be somebody's original.
     pub is_link: bool,
 }
 
@@ -34,6 +35,8 @@ struct Visited<'a> {
     path: &'a str,
     real: String,
     state: Folder,
+    /// Whether a link inside the folder of skills leads to it.
+    is_linked: bool,
 }
 
 /// Looks at the destinations in one harness's folder. It is quickest where they come sorted.
@@ -43,10 +46,12 @@ pub struct Prober<'a> {
     /// The root, then each folder down from it.
     trail: Vec<Visited<'a>>,
     open_root: Option<OpenFolder>,
+    /// The pack may then have moved, and be what a linked folder of skills leads to.
+    is_source_gone: bool,
 }
 
 impl<'a> Prober<'a> {
-    pub fn new(root: &str, boundary: &'a Boundary, cache: &'a FileCache) -> Result<Self> {
+    pub fn new(root: &str, is_source_gone: bool, boundary: &'a Boundary, cache: &'a FileCache) -> Result<Self> {
         let real = String::from(boundary.resolve(root.into())?);
         let nearest = Utf8Path::new(root).ancestors().find(|folder| folder.symlink_metadata().is_ok());
         let state = match nearest {
@@ -57,8 +62,9 @@ impl<'a> Prober<'a> {
         Ok(Self {
             boundary,
             cache,
+            is_source_gone,
             open_root: OpenFolder::open(None, &real).ok(),
-            trail: vec![Visited { path: "", real, state }],
+            trail: vec![Visited { path: "", real, state, is_linked: false }],
         })
     }
 
@@ -72,15 +78,17 @@ impl<'a> Prober<'a> {
     pub fn probe(&mut self, path: &'a str) -> Result<(String, Disk)> {
         let (folder, name) = split(path);
         let folder = self.visit(folder)?;
-        let mut real = join(&folder.real, name);
+        let (mut real, is_linked) = (join(&folder.real, name), folder.is_linked);
         let disk = match &folder.state {
             Folder::Absent => Disk::Absent,
             Folder::Blocked(by) => Disk::Blocked(by.clone()),
             Folder::Present => match self.look(&mut real)? {
                 None => Disk::Absent,
-                Some((identity, is_link)) if identity.kind().is_file() => {
-                    Disk::File(Box::new(OnDisk { hashes: self.hashes(&real, &identity)?, identity, is_link }))
-                }
+                Some((identity, is_link)) if identity.kind().is_file() => Disk::File(Box::new(OnDisk {
+                    hashes: self.hashes(&real, &identity)?,
+                    identity,
+                    is_link: is_link || is_linked,
+                })),
                 Some(_) => Disk::Blocked(real.clone()),
             },
         };
@@ -106,17 +114,20 @@ impl<'a> Prober<'a> {
         }
         let (parent, name) = split(path);
         let parent = self.visit(parent)?;
-        let mut real = join(&parent.real, name);
+        let (mut real, mut is_linked) = (join(&parent.real, name), parent.is_linked);
         let state = match &parent.state {
             Folder::Absent => Folder::Absent,
             Folder::Blocked(by) => Folder::Blocked(by.clone()),
             Folder::Present => match self.look(&mut real)? {
                 None => Folder::Absent,
-                Some((identity, _)) if identity.kind().is_dir() => Folder::Present,
+                Some((identity, is_link)) if identity.kind().is_dir() => {
+                    is_linked |= is_link && (path.contains('/') || self.is_source_gone);
+                    Folder::Present
+                }
                 Some(_) => Folder::Blocked(real.clone()),
             },
         };
-        Ok(self.trail.push_mut(Visited { path, real, state }))
+        Ok(self.trail.push_mut(Visited { path, real, state, is_linked }))
     }
 
     /// What is at `real`, and whether a link led to it. A live link is followed, and `real` becomes its target.

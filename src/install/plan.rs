@@ -1,6 +1,6 @@
 //! The plan: what to do with every file of every selected install. Making it writes nothing.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -10,9 +10,9 @@ use super::decide::{Action, Ownership, Reason, Verdict, decide};
 use super::disk::{Disk, Prober};
 use super::manifest::{FileRecord, Install, Manifest};
 use super::request::Resolved;
-use super::sources::Sources;
+use super::sources::{Sources, pack_folder};
 use super::{Records, Session};
-use crate::files::{self, Blob, RelPath, below, join};
+use crate::files::{self, Blob, RelPath, join};
 use crate::pack::ENTRY_FILE;
 use crate::render::Tree;
 
@@ -220,7 +220,8 @@ fn merge<'a>(
 /// Looks at some of the claims of one install.
 fn look(session: &Session, claims: &mut [Claim]) -> Result<()> {
     let root = session.store.root(claims[0].install);
-    let mut prober = Prober::new(&root, &session.store.boundary, &session.cache);
+    let is_source_gone = pack_folder(&session.store, claims[0].install).is_some_and(|folder| !folder.exists());
+    let mut prober = Prober::new(&root, is_source_gone, &session.store.boundary, &session.cache);
     if claims[0].target.is_some() {
         let mut prober = prober?;
         return claims
@@ -285,7 +286,7 @@ fn clash(lead: &Claim, wanted: &Blob, other: &Claim) -> Option<Reason> {
 fn clear_own_obstacles(files: &[&[&Claim]], verdicts: &mut [Option<Verdict>]) {
     let is_removed =
         |verdict: &Option<Verdict>| verdict.as_ref().is_some_and(|verdict| verdict.action == Action::Remove);
-    let removed: HashSet<_> = files
+    let removed: BTreeSet<_> = files
         .iter()
         .zip(&*verdicts)
         .filter(|(_, verdict)| is_removed(verdict))
@@ -298,13 +299,16 @@ fn clear_own_obstacles(files: &[&[&Claim]], verdicts: &mut [Option<Verdict>]) {
     }
 }
 
-fn goes_away(path: &str, removed: &HashSet<&str>) -> bool {
+fn goes_away(path: &str, removed: &BTreeSet<&str>) -> bool {
     let path = camino::Utf8Path::new(path);
     let Some(entries) = path.read_dir_utf8().ok().filter(|_| !path.is_symlink()) else {
         return removed.contains(path.as_str());
     };
     let entries: Vec<_> = entries.collect();
-    let is_emptied = || removed.iter().any(|file| below(path.as_str(), file).is_some());
+    let is_emptied = || {
+        let inside = format!("{path}/");
+        removed.range(inside.as_str()..).next().is_some_and(|file| file.starts_with(&inside))
+    };
     entries.iter().all(|entry| entry.as_ref().is_ok_and(|entry| goes_away(entry.path().as_str(), removed)))
         && is_emptied()
 }

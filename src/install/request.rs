@@ -10,7 +10,7 @@ use crate::adapter::Adapter;
 use crate::config::{Config, PackConfig, Scope, Site};
 use crate::error::hinted;
 use crate::files::{self, shown};
-use crate::pack::{BUILT_IN, Content, LoadOptions, Pack, PackSource, Selection};
+use crate::pack::{BUILT_IN, Content, LoadOptions, NoSkill, Pack, PackSource, Selection};
 use crate::render::{self, Setting, Tree};
 use crate::text;
 
@@ -38,6 +38,7 @@ pub struct Resolver<'a> {
 }
 
 /// An install that should exist, before its pack is loaded.
+#[derive(Clone)]
 struct Wish<'a> {
     source: PackSource,
     declared: Option<&'a PackConfig>,
@@ -58,28 +59,20 @@ impl<'a> Resolver<'a> {
             return Err(hinted("--name renames one router pack", "choose it with --pack"));
         }
         let wishes = self.wishes(&sources, &harnesses, &declared)?;
-        let mut dropped = Vec::new();
-        for adapter in harnesses.iter().filter(|_| self.request.packs.is_empty()) {
-            let root = self.store().root_name(&adapter.root(self.site())?);
-            dropped.extend(
-                self.dropped(&wishes).filter(|install| install.harness == adapter.name && install.root == root),
-            );
-        }
+        let roots = self.roots(&harnesses)?;
+        let is_selected = |install: &&Install| {
+            roots.contains(&(&install.harness, install.root.clone())) || self.records.was_uninstalled_elsewhere(install)
+        };
+        let dropped = self.dropped(&wishes).filter(|_| self.request.packs.is_empty()).filter(is_selected).collect();
         self.render(wishes, dropped)
     }
 
     pub fn uninstall(&self) -> Result<Resolved> {
-        let harnesses = self.adapters(self.request.harnesses)?;
-        let roots: Vec<_> = harnesses
-            .iter()
-            .map(|adapter| Ok(self.store().root_name(&adapter.root(self.site())?)))
-            .collect::<Result<_>>()?;
+        let roots = self.roots(&self.adapters(self.request.harnesses)?)?;
         let packs: Vec<_> = self.requested_packs()?.iter().map(|source| source.id(self.site())).collect();
         let installs = self.records.installs();
         let is_named = |install: &&&Install| {
-            let is_there =
-                |(adapter, root): (&&Adapter, &String)| adapter.name == install.harness && *root == install.root;
-            (harnesses.is_empty() || harnesses.iter().zip(&roots).any(is_there))
+            (roots.is_empty() || roots.contains(&(&install.harness, install.root.clone())))
                 && (packs.is_empty() || packs.contains(&install.pack) || self.request.packs.contains(&install.pack))
         };
         let chosen: Vec<_> = installs.iter().filter(is_named).copied().collect();
@@ -103,29 +96,43 @@ impl<'a> Resolver<'a> {
             self.config.harnesses().to_vec()
         };
         let mut wishes = self.wishes(&sources, &self.adapters(&names)?, &declared)?;
-        let (mut dropped, mut sourceless) = (Vec::new(), Vec::new());
-        for install in recorded {
+        let (mut dropped, mut undeclared) = (Vec::new(), Vec::new());
+        for install in recorded
+            .into_iter()
+            .filter(|install| wishes.iter().all(|wish| wish.install.key() != install.key()))
+            .collect::<Vec<_>>()
+        {
             let (source, adapter) =
                 (PackSource::parse(&install.pack, &self.site().base)?, self.store().adapters.get(&install.harness)?);
             let config = declared.iter().find(|(declared, _)| *declared == source).map(|(_, config)| *config);
-            if wishes.iter().any(|wish| wish.install.key() == install.key()) {
-                continue;
-            }
-            let is_default = source == PackSource::BuiltIn && self.config.packs().is_none();
-            if install.declared && !is_default && !config.is_some_and(|config| is_for(config, adapter)) {
+            let is_built_in = source == PackSource::BuiltIn;
+            let is_listed =
+                config.is_some_and(|config| is_for(config, adapter)) || (is_built_in && self.config.packs().is_none());
+            let wish = self.wish(&source, config, adapter, install.root.clone());
+            if self.records.was_uninstalled_elsewhere(install) || (install.declared && !is_listed) {
                 dropped.push(install);
-            } else if config.is_none() && source.folder().is_some_and(|folder| !folder.is_dir()) {
-                sourceless.push(install);
+            } else if config.is_some() || is_built_in {
+                wishes.push(wish);
             } else {
-                wishes.push(self.wish(&source, config, adapter, install.root.clone()));
+                undeclared.push((install, wish));
             }
         }
         let mut resolved = self.render(wishes, dropped)?;
-        for install in sourceless {
-            resolved
-                .notes
-                .push(format!("the pack {} is gone, so its files are compared with the manifest alone", install.pack));
-            resolved.targets.push(Target { install: install.emptied(), tree: install.recorded_tree() });
+        for same_pack in undeclared.chunk_by(|a, b| a.0.pack == b.0.pack) {
+            // A manifest can name any folder, so what is wrong in it is not quoted.
+            let Ok(loaded) = self.render(same_pack.iter().map(|(_, wish)| wish.clone()).collect(), Vec::new()) else {
+                let pack = &same_pack[0].0.pack;
+                resolved.notes.push(format!(
+                    "the pack {pack} is gone or cannot be loaded, so its files are compared with the manifest alone"
+                ));
+                resolved.targets.extend(
+                    same_pack
+                        .iter()
+                        .map(|(install, _)| Target { install: install.emptied(), tree: install.recorded_tree() }),
+                );
+                continue;
+            };
+            resolved.targets.extend(loaded.targets);
         }
         Ok(resolved)
     }
@@ -143,6 +150,14 @@ impl<'a> Resolver<'a> {
         adapters.sort_by_key(|adapter| &adapter.name);
         adapters.dedup_by_key(|adapter| &adapter.name);
         Ok(adapters)
+    }
+
+    /// Each harness with its folder as the manifest names it.
+    fn roots(&self, harnesses: &[&'a Adapter]) -> Result<Vec<(&'a String, String)>> {
+        harnesses
+            .iter()
+            .map(|adapter| Ok((&adapter.name, self.store().root_name(&adapter.root(self.site())?))))
+            .collect()
     }
 
     fn recorded_harnesses(&self) -> Vec<String> {
@@ -232,10 +247,12 @@ impl<'a> Resolver<'a> {
         Wish { source: source.clone(), declared, adapter, install }
     }
 
-    /// The installs that the config once declared and no longer does.
+    /// The installs that the config once declared and no longer does, or that a pulled manifest has lost.
     fn dropped(&self, wishes: &[Wish]) -> impl Iterator<Item = &'a Install> {
         let is_wished = |install: &Install| wishes.iter().any(|wish| wish.install.key() == install.key());
-        self.records.installs().into_iter().filter(move |install| install.declared && !is_wished(install))
+        self.records.installs().into_iter().filter(move |install| {
+            (install.declared || self.records.was_uninstalled_elsewhere(install)) && !is_wished(install)
+        })
     }
 
     fn render(&self, wishes: Vec<Wish>, removed: Vec<&Install>) -> Result<Resolved> {
@@ -247,7 +264,17 @@ impl<'a> Resolver<'a> {
             self.request.selection.only.iter().chain(&self.request.selection.skip).cloned().collect();
         for group in wishes.chunk_by(is_same_load) {
             group.iter().try_for_each(|wish| self.refuse_downgrade(&wish.install))?;
-            let pack = self.load(&group[0])?;
+            let is_installed = || self.records.installs().iter().any(|install| install.pack == group[0].install.pack);
+            let pack = match self.load(&group[0]) {
+                Err(error) if error.is::<NoSkill>() && is_installed() => {
+                    resolved.notes.push(format!("{} holds no skill any more", group[0].install.pack));
+                    resolved.targets.extend(
+                        group.iter().map(|wish| Target { install: wish.install.clone(), tree: Tree::default() }),
+                    );
+                    continue;
+                }
+                loaded => loaded?,
+            };
             let adapters: Vec<_> = group.iter().map(|wish| wish.adapter).collect();
             let setting =
                 Setting { adapters: self.store().adapters, scope: self.site().scope, vars: &self.config.vars };
@@ -260,6 +287,7 @@ impl<'a> Resolver<'a> {
                 );
             }
             for (wish, mut tree) in group.iter().zip(render::render(&pack, &adapters, setting)?) {
+                self.refuse_router_on_its_source(wish, &tree)?;
                 resolved.notes.append(&mut tree.notes);
                 resolved.targets.push(Target { install: wish.install.clone(), tree });
             }
@@ -290,6 +318,18 @@ impl<'a> Resolver<'a> {
             is_copy: &|folder| copies.contains(folder),
         };
         Pack::load(&wish.source, &options)
+    }
+
+    fn refuse_router_on_its_source(&self, wish: &Wish, tree: &Tree) -> Result<()> {
+        let Some((source, router)) = wish.source.folder().zip(tree.router.as_ref()) else { return Ok(()) };
+        if files::resolve(&self.store().skills_folder(&wish.install)?.join(router)).is_ok_and(|folder| folder == source)
+        {
+            return Err(hinted(
+                format!("{} would be compiled into itself", shown(source)),
+                "keep a router pack's source outside the harness's folder",
+            ));
+        }
+        Ok(())
     }
 
     fn refuse_downgrade(&self, install: &Install) -> Result<()> {

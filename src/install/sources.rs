@@ -15,35 +15,52 @@ pub struct Sources<'a> {
     packs: Vec<(Utf8PathBuf, &'a Install)>,
     targets: &'a [Target],
     additions: Option<Utf8PathBuf>,
-    files: OnceLock<HashSet<String>>,
+    known: OnceLock<Known>,
+}
+
+#[derive(Default)]
+struct Known {
+    files: HashSet<String>,
+    /// The folders of skills in their packs.
+    folders: HashSet<String>,
 }
 
 impl<'a> Sources<'a> {
     pub fn new(store: &Store, records: &'a Records, targets: &'a [Target]) -> Self {
         let installs = records.installs().into_iter().chain(targets.iter().map(|target| &target.install));
         let packs = installs.filter_map(|install| Some((pack_folder(store, install)?, install))).collect();
-        Self { packs, targets, additions: store.site.additions.canonicalize_utf8().ok(), files: OnceLock::new() }
+        Self { packs, targets, additions: store.site.additions.canonicalize_utf8().ok(), known: OnceLock::new() }
     }
 
     pub fn contains(&self, real: &str) -> bool {
         let mut roots = self.packs.iter().map(|(root, _)| root).chain(&self.additions);
-        roots.any(|root| below(root.as_str(), real).is_some()) && self.files.get_or_init(|| self.list()).contains(real)
+        roots.any(|root| below(root.as_str(), real).is_some()) && {
+            let Known { files, folders } = self.known.get_or_init(|| self.list());
+            files.contains(real) || real.rmatch_indices('/').any(|(at, _)| folders.contains(&real[..at]))
+        }
     }
 
-    fn list(&self) -> HashSet<String> {
+    fn list(&self) -> Known {
         let blobs = self.targets.iter().flat_map(|target| target.tree.files.values());
-        let mut files: HashSet<_> = blobs.filter_map(|blob| Some(blob.origin.as_ref()?.to_string())).collect();
+        let mut known = Known {
+            files: blobs.filter_map(|blob| Some(blob.origin.as_ref()?.to_string())).collect(),
+            ..Known::default()
+        };
         // An uninstall loads no pack, and a pack may have dropped a skill whose files are still there.
         for (root, install) in &self.packs {
             for (folder, from) in &install.skills {
                 let source = source_folder(root, from);
-                let inside = install
-                    .files
-                    .range::<str, _>((std::ops::Bound::Excluded(&*format!("{folder}/")), std::ops::Bound::Unbounded));
-                files.extend(inside.map_while(|(path, _)| below(folder, path)).map(|rest| join(&source, rest)));
+                if from.is_empty() {
+                    // A pack's root may also hold the harness's folder, so only its own files count.
+                    known.files.extend(
+                        install.files.keys().filter_map(|path| below(folder, path)).map(|rest| join(&source, rest)),
+                    );
+                } else {
+                    known.folders.insert(source);
+                }
             }
         }
-        files
+        known
     }
 }
 
@@ -67,7 +84,7 @@ pub fn copies_in(pack: &str, store: &Store, records: &Records) -> HashSet<String
     copies
 }
 
-fn pack_folder(store: &Store, install: &Install) -> Option<Utf8PathBuf> {
+pub fn pack_folder(store: &Store, install: &Install) -> Option<Utf8PathBuf> {
     PackSource::parse(&install.pack, &store.site.base).ok()?.folder().map(Into::into)
 }
 

@@ -37,6 +37,11 @@ pub struct Records {
 }
 
 impl Records {
+    /// Whether this machine wrote it, but the manifest has since been replaced by one without it.
+    pub fn was_uninstalled_elsewhere(&self, install: &Install) -> bool {
+        !self.shared.installs.is_empty() && self.shared.find(install).is_none() && self.local.find(install).is_some()
+    }
+
     /// Each recorded install once.
     pub fn installs(&self) -> Vec<&Install> {
         let mut installs: Vec<_> =

@@ -12,6 +12,8 @@ use crate::files::HeaderFacts;
 use crate::limits;
 use crate::text::{self, BOM};
 
+pub const STANDARD_KEYS: [&str; 6] = ["name", "description", "license", "compatibility", "metadata", "allowed-tools"];
+
 /// Something that one harness accepts and another drops the skill for.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Flaw {
@@ -22,7 +24,7 @@ pub enum Flaw {
     Unquoted(Range<usize>),
 }
 
-/// One `key: value` of a header, at any depth.
+/// One `key: value` of a header, at any depth. A list item has an empty key.
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub indent: usize,
@@ -113,13 +115,13 @@ impl Header {
             Some('*') => value.contains(' '),
             Some(_) => true,
         };
-        // A line like `key: value` below a value is more likely a key that is indented by mistake.
-        let swallows_a_key =
-            value.lines().skip(1).any(|line| split_key(line.trim_start()).is_some_and(|key| key == key.to_lowercase()));
+        // A known key below a value is more likely indented by mistake than part of the text.
+        let is_known = |key: &str| key.contains('-') || STANDARD_KEYS.contains(&key);
+        let swallows_a_key = value.lines().skip(1).any(|line| split_key(line.trim_start()).is_some_and(is_known));
+        let alone = format!("{} {value}", if entry.key.is_empty() { "-" } else { "key:" });
         is_prose
             && !swallows_a_key
-            && yaml::parse(&format!("key: {value}"))
-                .is_err_and(|error| !error.is_over_a_limit || value.starts_with('*'))
+            && yaml::parse(&alone).is_err_and(|error| !error.is_over_a_limit || value.starts_with('*'))
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {
@@ -141,14 +143,25 @@ impl Header {
             let (content, indent) = (line.trim(), line.len() - line.trim_start().len());
             let (start, end) = (at + indent, at + indent + content.len());
             at += line.len();
-            match (entries.last_mut(), split_key(content)) {
+            let item = content.strip_prefix("- ").map(str::trim_start);
+            let rest = item.unwrap_or(content);
+            match (entries.last_mut(), split_key(rest)) {
                 _ if content.is_empty() => {}
                 (Some(last), _) if !last.value.is_empty() && indent > last.indent => last.value.end = end,
-                (_, Some(key)) => {
-                    let value = content[key.len() + 1..].trim_start();
-                    let value = end - value.len()..end;
-                    entries.push(Entry { indent, key: start..start + key.len(), value });
+                (Some(last), None)
+                    if indent > last.indent && item.is_none() && self.text[last.key.clone()] == *"description" =>
+                {
+                    last.value = start..end
                 }
+                (_, Some(key)) => {
+                    let (at, value) = (end - rest.len(), rest[key.len() + 1..].trim_start());
+                    entries.push(Entry {
+                        indent: indent + at - start,
+                        key: at..at + key.len(),
+                        value: end - value.len()..end,
+                    });
+                }
+                _ if item.is_some() => entries.push(Entry { indent, key: start..start, value: end - rest.len()..end }),
                 _ => {}
             }
         }

@@ -10,11 +10,11 @@ use serde::{Deserialize, Serialize};
 #[serde(default)]
 pub struct Selection {
     /// Take only the skills with this name or path glob
-    #[arg(long, value_name = "SKILL", value_delimiter = ',')]
+    #[arg(long, value_name = "SKILL")]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub only: Vec<String>,
     /// Leave out the skills with this name or path glob
-    #[arg(long, value_name = "SKILL", value_delimiter = ',')]
+    #[arg(long, value_name = "SKILL")]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub skip: Vec<String>,
 }
@@ -54,6 +54,8 @@ pub fn globs(patterns: &[String]) -> Result<GlobSet> {
     let mut set = GlobSetBuilder::new();
     for pattern in patterns {
         let path = pattern.trim().trim_start_matches("./").trim_end_matches(super::ENTRY_FILE).trim_end_matches('/');
+        let listed = format!("{{{path}}}");
+        let path = if path.contains(',') && !path.contains('{') { &listed } else { path };
         let glob = GlobBuilder::new(if path == "." { "" } else { path }).literal_separator(true).build();
         set.add(glob.with_context(|| format!("`{pattern}` is not a name or a glob"))?);
     }

@@ -204,8 +204,9 @@ impl Walk<'_> {
     }
 
     fn child(&self, folder: &Folder, name: Option<&str>, path: &str, kind: FileType) -> io::Result<Child> {
-        let is_unwanted =
-            matches!(name, Some(".git" | ".g-stack" | BUILD_MARKER)) || folder.ignores(path, kind.is_dir());
+        let is_unwanted = matches!(name, Some(".git" | ".g-stack" | BUILD_MARKER))
+            || name.is_some_and(files::is_temporary)
+            || folder.ignores(path, kind.is_dir());
         let Some(name) = name.filter(|_| !is_unwanted) else {
             return if is_unwanted || !folder.is_installed {
                 Ok(Child::Skipped)

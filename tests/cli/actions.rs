@@ -272,3 +272,27 @@ fn status_still_finds_edits_when_the_source_is_gone() {
     sandbox.run("status --project").exits(1);
     sandbox.run("uninstall --project --pack ../src").ok().prints("2 removed");
 }
+
+#[test]
+fn a_pulled_manifest_does_not_hide_a_conflict() {
+    let (mine, theirs) = (installed(), installed());
+    mine.write(COPY, "mine\n");
+    mine.write(SOURCE, "two\n");
+    theirs.write(SOURCE, "two\n");
+    theirs.run(INSTALL).ok();
+    mine.write(".g-stack/manifest.json", theirs.read(".g-stack/manifest.json"));
+    assert_eq!(mine.run(INSTALL).exits(1).action("notes.md"), "conflict");
+}
+
+#[test]
+fn a_teammates_uninstall_arrives_with_the_manifest() {
+    let (mine, theirs) = (installed(), Sandbox::new());
+    for sandbox in [&mine, &theirs] {
+        sandbox.run("install --project --harness claude-code").ok();
+    }
+    mine.write(".g-stack/manifest.json", theirs.read(".g-stack/manifest.json"));
+    mine.run("status --project").exits(1).prints("leftover");
+    mine.run("install --project").ok();
+    mine.run("status --project").ok();
+    assert_eq!(mine.files(".claude"), theirs.files(".claude"));
+}

@@ -55,3 +55,23 @@ fn out_keeps_the_ownership_rules() {
     sandbox.run_unchanging("build --harness claude-code,pi --out both --dry-run", 0).prints("-mine");
     sandbox.run_unchanging("build --harness pi --out .claude", 2).says("never touches a harness");
 }
+
+#[test]
+fn a_pack_dropped_from_the_config_leaves_the_output() {
+    let sandbox = Sandbox::new();
+    sandbox.skill("team/a", "");
+    for (packs, is_built) in [(r#"{ source = "team" }, { source = "g" }"#, true), (r#"{ source = "g" }"#, false)] {
+        sandbox.write("g-stack.toml", format!("[install]\nharnesses = [\"pi\"]\npacks = [{packs}]\n"));
+        sandbox.run("build --out dist").ok();
+        assert_eq!(sandbox.exists("dist/skills/a"), is_built);
+    }
+}
+
+#[test]
+fn no_pack_is_compiled_into_itself() {
+    let sandbox = Sandbox::new();
+    sandbox.skill("team/a", "");
+    sandbox.router_pack(".pi/skills/acme");
+    sandbox.run_unchanging("build --harness pi --pack team --out team", 2).says("into itself");
+    sandbox.run_unchanging("install --project --harness pi --pack .pi/skills/acme", 2).says("into itself");
+}

@@ -89,11 +89,11 @@ fn only_and_skip_narrow_and_are_remembered() {
         sandbox.skill(&format!("../src/{folder}"), "");
     }
     sandbox.write("../src/art/broken/SKILL.md", "---\nnever closed");
-    install(&sandbox, "--only docs --skip docx").ok();
+    install(&sandbox, "--only docs --skip docx,paint").ok();
     install(&sandbox, "").ok();
     sandbox.run("status --project").ok();
     assert_eq!(installed(&sandbox), ["pdf/SKILL.md"]);
-    install(&sandbox, "--only p*").ok();
+    install(&sandbox, "--only p{df,aint}").ok();
     assert_eq!(installed(&sandbox), ["paint/SKILL.md", "pdf/SKILL.md"]);
     install(&sandbox, "--only pfd").exits(2).says("no skill matches `pfd`");
     assert_eq!(installed(&sandbox).len(), 2);
@@ -138,14 +138,15 @@ fn one_pack_never_replaces_or_removes_another() {
 }
 
 #[test]
-fn a_folder_without_skills_removes_nothing() {
+fn a_folder_without_skills_is_an_error_unless_it_had_some() {
     let sandbox = Sandbox::new();
     sandbox.skill("../src/a", "");
     install(&sandbox, "").ok();
     sandbox.remove("../src/a");
-    install(&sandbox, "").exits(2).says("holds no skill");
+    sandbox.run("status --project").exits(1).prints("leftover");
     sandbox.run("install --project --pack nowhere").exits(2).says("nowhere is not a folder");
-    assert_eq!(installed(&sandbox), ["a/SKILL.md"]);
+    install(&sandbox, "").ok().prints("1 removed");
+    install(&sandbox, "").exits(2).says("holds no skill");
 }
 
 #[test]

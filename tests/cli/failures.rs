@@ -183,3 +183,34 @@ fn a_closed_pipe_is_no_error() {
     let run = Sandbox::new().command("build --harness pi --dry-run").stdout(writer).run().ok();
     assert_eq!(run.stderr, "");
 }
+
+#[test]
+fn what_a_failed_first_install_staged_is_neither_a_source_nor_a_way_out_of_the_project() {
+    let sandbox = Sandbox::new();
+    sandbox.skill("skills/a", "");
+    sandbox.write("skills/a/z.bin", vec![0; 1 << 20]);
+    let install = "install --project --harness pi --pack .";
+    sandbox
+        .sealed("/bin/sh")
+        .args(["-c", &format!("trap '' XFSZ; ulimit -f 64; exec \"$0\" {install}"), GSTACK])
+        .run()
+        .exits(2);
+    let stage = std::fs::read_dir(sandbox.path(".pi")).unwrap().next().unwrap().unwrap().path();
+    sandbox.run(install).ok();
+    assert!(sandbox.files(".pi/skills") == sandbox.files("skills") && !stage.exists());
+
+    sandbox.run("uninstall --project").ok();
+    sandbox.link(stage.to_str().unwrap(), sandbox.path("~/"));
+    sandbox.run(install).ok();
+    assert!(sandbox.files("~/").is_empty());
+}
+
+#[test]
+fn status_quotes_nothing_from_a_folder_that_a_manifest_names() {
+    let sandbox = Sandbox::new();
+    write_version(&sandbox, 1, 1);
+    sandbox.run(INSTALL).ok();
+    sandbox.write("../src/pack.toml", "token = hunter2");
+    let run = sandbox.run("status --project").says("cannot be loaded");
+    assert!(!(run.stdout + &run.stderr).contains("hunter2"));
+}

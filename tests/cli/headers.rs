@@ -23,6 +23,18 @@ fn a_header_that_a_harness_would_drop_is_repaired_and_nothing_else_changes() {
             "---\nname: a\ndescription: Use when: x\n  and y\n---\n",
             "---\nname: a\ndescription: \"Use when: x and y\"\n---\n",
         ),
+        (
+            "---\nname: a\ndescription: Ask for\n  either: x\n---\n",
+            "---\nname: a\ndescription: \"Ask for either: x\"\n---\n",
+        ),
+        (
+            "---\nname: a\ndescription:\n  Use when: x\n  or y\n---\n",
+            "---\nname: a\ndescription:\n  \"Use when: x or y\"\n---\n",
+        ),
+        (
+            "---\nname: a\nx:\n  - Bash(git: *)\n  - k: v\n---\n",
+            "---\nname: a\nx:\n  - \"Bash(git: *)\"\n  - k: v\n---\n",
+        ),
         ("---\nname: a\nargument-hint: [a] [b]\n---\n", "---\nname: a\nargument-hint: \"[a] [b]\"\n---\n"),
         ("---\nname: a\nmetadata:\n  note: a: b\n---\n", "---\nname: a\nmetadata:\n  note: \"a: b\"\n---\n"),
     ] {

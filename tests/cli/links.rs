@@ -131,3 +131,19 @@ fn a_linked_file_is_updated_through_its_link_and_never_removed() {
     assert!(sandbox.path("~/.pi/agent/skills/a/SKILL.md").is_symlink());
     assert!(sandbox.read("~/kept.md").contains("two"));
 }
+
+#[test]
+fn a_source_that_moved_and_was_linked_in_is_not_removed_as_the_old_copy() {
+    for (link, target) in [("~/.pi/agent/skills/a", "../new/a"), ("~/.pi/agent/skills", "../new")] {
+        let sandbox = Sandbox::new();
+        sandbox.skill("../old/a", "");
+        sandbox.run("install --harness pi --pack ../old").ok();
+        std::fs::rename(sandbox.path("../old"), sandbox.path("../new")).unwrap();
+        sandbox.remove(link);
+        sandbox.link(link, sandbox.path(target));
+        sandbox.run("install --pack ../new");
+        sandbox.run("uninstall --pack ../old").ok();
+        sandbox.run("uninstall").ok();
+        assert!(sandbox.exists("../new/a/SKILL.md"), "{link}");
+    }
+}

@@ -10,9 +10,13 @@ mod failures;
 mod formats;
 mod headers;
 mod links;
+mod models;
 mod property;
+mod real;
 mod routers;
 mod scopes;
+mod spawn;
+mod spawn_stopping;
 mod support;
 
 #[test]

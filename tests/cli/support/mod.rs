@@ -1,5 +1,7 @@
 //! A sealed place to run `gstack` in.
 
+pub mod fakes;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;

@@ -1,4 +1,4 @@
-//! Everything that depends on the operating system.
+//! File identity, folders and permissions.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::OpenOptions;

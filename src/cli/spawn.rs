@@ -1,0 +1,166 @@
+//! `gstack spawn`
+
+use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use anyhow::{Context, Result, bail};
+use camino::Utf8PathBuf;
+use clap::ArgMatches;
+
+use super::progress::{Line, Progress};
+use super::{Answer, ui};
+use crate::config::{BackendName, Model, Places, RoleConfig, Timeout};
+use crate::error::hinted;
+use crate::spawn::backend::Workplace;
+use crate::spawn::input::{self, Inputs, Role};
+use crate::spawn::models::Models;
+use crate::spawn::report::{Report, Status};
+use crate::spawn::{Observer, Subagent};
+use crate::{files, limits, platform, text};
+
+/// What the strictest shell tool shows of a command that succeeds, and of one that fails, less a margin.
+const SHOWN_BYTES: usize = 24_000;
+const SHOWN_BYTES_ON_FAILURE: usize = 8_000;
+
+/// Run read-only subagents, on any model family, and print a JSON report for each
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  gstack spawn --role explorer --text 'How are retries scheduled?' --text 'Where are jobs stored?'
+  gstack spawn --role investigator --brief history.md --with git.log --backend codex
+  gstack spawn --role synthesizer --text 'How do retries work?' --attach OUTPUT_FILE")]
+#[command(group = clap::ArgGroup::new("briefs").args(["brief", "text"]).multiple(true).required(true))]
+pub struct Args {
+    /// A role's name, or the path of a role file
+    #[arg(long)]
+    role: String,
+    /// A file with a brief, or - for stdin. Each brief gets a subagent, and they run side by side
+    #[arg(long, value_name = "FILE")]
+    brief: Vec<Utf8PathBuf>,
+    /// A brief, given as text
+    #[arg(long, allow_hyphen_values = true)]
+    text: Vec<String>,
+    /// A file to add to every brief
+    #[arg(long, value_name = "FILE")]
+    attach: Vec<Utf8PathBuf>,
+    /// A file to add to the brief before it alone
+    #[arg(long, value_name = "FILE")]
+    with: Vec<Utf8PathBuf>,
+    /// pi, claude, codex, opencode or gemini [default: the role's]
+    #[arg(long)]
+    backend: Option<BackendName>,
+    /// A model, as the backend names it [default: the role's]
+    #[arg(long)]
+    model: Option<Model>,
+    /// Seconds, or a time such as 5m [default: the role's, else 9m]
+    #[arg(long)]
+    timeout: Option<Timeout>,
+    /// Accepted for symmetry: the report is always JSON
+    #[arg(long, hide = true)]
+    json: bool,
+}
+
+/// Takes the matches too, because the order of briefs across flags matters.
+pub fn run(args: &Args, matches: &ArgMatches) -> Result<Answer> {
+    let places = Places::find()?;
+    let inputs = Inputs(&places);
+    let role = inputs.role(&args.role)?;
+    let flags = RoleConfig { backend: args.backend, model: args.model.clone(), timeout: args.timeout, native: None };
+    let choice = Models::load(&places)?.resolve(&role.name, &flags, None);
+    let prompts = prompts(args, matches, &inputs, &role)?;
+    let subagent = Subagent::prepare(
+        &choice,
+        Workplace { folder: files::current_dir()?, root: &places.project.base, user: &places.user },
+    )?;
+    if role.wants_to_write {
+        ui::note(&format!("the role {} asks for write access, but spawn is always read-only", role.name));
+    }
+
+    let (progress, interrupted) = (Progress::new(), platform::process::interrupt_flag()?);
+    let run_one = |number: usize, prompt: &String| {
+        let watch = Watch {
+            label: format!("{} {}/{}", role.name, number + 1, prompts.len()),
+            line: progress.line(),
+            interrupted: &interrupted,
+        };
+        let mut report = subagent.run(prompt.as_bytes(), &watch);
+        report.output_file = save_output(&report).unwrap_or_else(|error| {
+            watch.note(&format!("{error:#}"));
+            None
+        });
+        report
+    };
+    let reports: Vec<_> = std::thread::scope(|scope| {
+        let runs: Vec<_> =
+            prompts.iter().enumerate().map(|(number, prompt)| scope.spawn(move || run_one(number, prompt))).collect();
+        runs.into_iter().map(|run| run.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+    });
+
+    let is_ok = reports.iter().all(|report| report.status == Status::Ok);
+    let budget = if is_ok { SHOWN_BYTES } else { SHOWN_BYTES_ON_FAILURE } / reports.len();
+    // Without a file to hold the rest, nothing may be cut.
+    let line = |report: &Report| report.to_line(if report.output_file.is_some() { budget } else { usize::MAX });
+    ui::print_bytes(reports.iter().map(line).collect::<Result<String, _>>()?.as_bytes())?;
+    Ok(Answer::yes_if(is_ok))
+}
+
+fn prompts(args: &Args, matches: &ArgMatches, inputs: &Inputs, role: &Role) -> Result<Vec<String>> {
+    if args.brief.iter().chain(&args.attach).chain(&args.with).filter(|path| *path == "-").count() > 1 {
+        bail!("stdin can be read only once, but `-` is given twice");
+    }
+    if args.brief.len() + args.text.len() > limits::BRIEFS {
+        return Err(hinted(
+            format!("there are more briefs than the limit of {}", limits::BRIEFS),
+            "make several calls",
+        ));
+    }
+    let positions = |flag| matches.indices_of(flag).into_iter().flatten();
+    let from_files = positions("brief").zip(&args.brief).map(|(at, path)| Ok((at, inputs.text(path)?, Vec::new())));
+    let from_text = positions("text").zip(&args.text).map(|(at, text)| Ok((at, text.clone(), Vec::new())));
+    let mut briefs = from_files.chain(from_text).collect::<Result<Vec<_>>>()?;
+    briefs.sort_by_key(|(at, ..)| *at);
+    for (at, path) in positions("with").zip(&args.with) {
+        let brief = briefs.iter_mut().rfind(|(start, ..)| *start < at);
+        brief
+            .ok_or_else(|| hinted("--with comes before any brief", "put it after the brief that it belongs to"))?
+            .2
+            .push(inputs.attachment(path)?);
+    }
+    let shared = args.attach.iter().map(|path| inputs.attachment(path)).collect::<Result<Vec<_>>>()?;
+    briefs.iter().map(|(_, brief, own)| input::prompt(role, brief, own.iter().chain(&shared))).collect()
+}
+
+fn save_output(report: &Report) -> Result<Option<String>> {
+    if report.output.is_empty() {
+        return Ok(None);
+    }
+    let save = || {
+        let mut file = tempfile::Builder::new()
+            .prefix(&format!("g-stack-{}-", text::cut(&report.role, 40)))
+            .suffix(".md")
+            .tempfile()?;
+        file.write_all(report.output.as_bytes())?;
+        anyhow::Ok(file.keep()?.1.to_str().map(String::from))
+    };
+    save().context("cannot save the output in the temporary folder")
+}
+
+struct Watch<'a> {
+    label: String,
+    line: Line<'a>,
+    interrupted: &'a AtomicBool,
+}
+
+impl Observer for Watch<'_> {
+    fn should_stop(&self) -> bool {
+        self.interrupted.load(Relaxed)
+    }
+
+    fn progress(&self, backend: &str, tool_calls: usize, retrying: Option<&str>) {
+        let retrying = retrying.map(|reason| format!(", retrying after {}", text::cut(reason, 60))).unwrap_or_default();
+        self.line.update(&format!("{} on {backend}: {}{retrying}", self.label, text::count(tool_calls, "tool call")));
+    }
+
+    fn note(&self, message: &str) {
+        self.line.note(message);
+    }
+}

@@ -1,0 +1,66 @@
+//! Changes a role in a config file, and leaves the rest as it was written.
+
+use anyhow::{Context, Result};
+use camino::Utf8Path;
+use toml_edit::{DocumentMut, Item, Table, TableLike};
+
+use super::{BackendName, Model};
+use crate::files::{self, shown};
+use crate::limits;
+use crate::text::{self, BOM};
+
+/// The file, if it exists, has been read as a valid config.
+pub fn set_role(path: &Utf8Path, role: &str, backend: Option<BackendName>, model: Option<&Model>) -> Result<()> {
+    let written = String::from_utf8(files::read_optional(path, limits::CONFIG_BYTES)?.unwrap_or_default())?;
+    let mut document: DocumentMut = text::clean(&written).parse()?;
+    // toml_edit puts a new table above the file's closing comments, which may be all that there is.
+    let closing = document.trailing().as_str().unwrap_or_default().to_owned();
+    let is_new = document.get("roles").and_then(Item::as_table_like).is_none_or(|roles| key_of(roles, role).is_none());
+    let roles = subtable(document.as_table_mut(), "roles")
+        .with_context(|| format!("{}: `roles` is not a table", shown(path)))?;
+    let key = key_of(roles, role).unwrap_or_else(|| role.into());
+    let table = subtable(roles, &key).with_context(|| format!("{}: `roles.{key}` is not a table", shown(path)))?;
+    if let Some(backend) = backend {
+        let old = table.get("backend").and_then(Item::as_str).and_then(|name| name.parse::<BackendName>().ok());
+        if model.is_none() && old != Some(backend) && table.contains_key("model") {
+            set(table, "model", super::DEFAULT_MODEL);
+        }
+        set(table, "backend", backend.name());
+    }
+    if let Some(Model(model)) = model {
+        set(table, "model", model);
+    }
+    if is_new && document.len() == 1 && !closing.is_empty() && closing == text::clean(&written) {
+        document.set_trailing("");
+        document.decor_mut().set_prefix(format!("{}\n\n", closing.trim_end()));
+    }
+
+    let edited =
+        if written.contains("\r\n") { document.to_string().replace('\n', "\r\n") } else { document.to_string() };
+    files::write_state(path, [if written.starts_with(BOM) { BOM } else { "" }, &edited].concat().as_bytes())
+}
+
+fn key_of(table: &dyn TableLike, role: &str) -> Option<String> {
+    table.iter().map(|(key, _)| key).find(|key| key.eq_ignore_ascii_case(role)).map(String::from)
+}
+
+fn subtable<'a>(parent: &'a mut dyn TableLike, key: &str) -> Option<&'a mut dyn TableLike> {
+    if !parent.contains_key(key) {
+        let mut table = Table::new();
+        table.set_implicit(true);
+        parent.insert(key, Item::Table(table));
+    }
+    parent.get_mut(key)?.as_table_like_mut()
+}
+
+/// Plain assignment would drop the comment at the end of the line.
+fn set(table: &mut dyn TableLike, key: &str, text: &str) {
+    match table.get_mut(key).and_then(Item::as_value_mut) {
+        Some(value) => {
+            let decor = value.decor().clone();
+            *value = text.into();
+            *value.decor_mut() = decor;
+        }
+        None => drop(table.insert(key, toml_edit::value(text))),
+    }
+}

@@ -1,0 +1,85 @@
+//! The agent CLIs that can run a subagent. Each builds its command and reads its events; running is shared.
+
+mod claude;
+mod codex;
+mod gemini;
+mod opencode;
+mod pi;
+
+use std::process::Command;
+
+use anyhow::Result;
+use camino::Utf8Path;
+use serde_json::Value;
+
+use super::reading::Reading;
+use crate::config::{BackendName, Site};
+use crate::error::hinted;
+use crate::files::shown;
+
+pub trait Backend: Sync {
+    /// The npm package that installs it.
+    fn package(&self) -> &'static str;
+    /// How a person signs in to it.
+    fn sign_in(&self) -> &'static str;
+    /// The family of its default model, where it has only one.
+    fn family(&self) -> Option<&'static str> {
+        None
+    }
+    /// Adds the arguments and environment of a headless run that reads its prompt from stdin.
+    fn configure(&self, launch: &mut Launch, job: &Job) -> Result<()>;
+    /// Takes in one event from its stdout.
+    fn read(&self, event: &Value, reading: &mut Reading);
+}
+
+pub fn get(name: BackendName) -> &'static dyn Backend {
+    match name {
+        BackendName::Pi => &pi::Pi,
+        BackendName::Claude => &claude::Claude,
+        BackendName::Codex => &codex::Codex,
+        BackendName::Opencode => &opencode::Opencode,
+        BackendName::Gemini => &gemini::Gemini,
+    }
+}
+
+pub struct Job<'a> {
+    /// `None` leaves the choice to the backend.
+    pub model: Option<&'a str>,
+    pub workplace: Workplace<'a>,
+}
+
+/// Where a subagent works.
+#[derive(Clone, Copy)]
+pub struct Workplace<'a> {
+    pub folder: &'a Utf8Path,
+    /// The project's root, which is `folder` or holds it.
+    pub root: &'a Utf8Path,
+    pub user: &'a Site,
+}
+
+impl Job<'_> {
+    /// The folders whose files a backend would take as the repository's own settings.
+    fn project_folders(&self) -> impl Iterator<Item = &Utf8Path> {
+        let Workplace { folder, user, .. } = self.workplace;
+        let git_root = folder.ancestors().find(|folder| folder.join(".git").exists());
+        let inside = folder.ancestors().take_while(move |folder| git_root.is_none_or(|root| folder.starts_with(root)));
+        inside.filter(|folder| *folder != user.base)
+    }
+
+    fn model_flag(&self, flag: &'static str) -> impl Iterator<Item = &str> {
+        self.model.into_iter().flat_map(move |model| [flag, model])
+    }
+}
+
+/// The error for a repository's file that a backend would act on whatever it is told.
+fn refuse(path: &Utf8Path, danger: &str) -> anyhow::Error {
+    hinted(
+        format!("it would {danger} {}, and cannot be told not to", shown(path)),
+        "choose another backend, with --backend or `gstack models set`",
+    )
+}
+
+pub struct Launch {
+    pub backend: BackendName,
+    pub command: Command,
+}

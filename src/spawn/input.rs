@@ -1,0 +1,181 @@
+//! A subagent's input: its role, its brief and any attachments, from places that it may be read from.
+
+use std::collections::BTreeSet;
+use std::io::Read;
+
+use anyhow::{Context, Result, bail};
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::adapter::Adapters;
+use crate::config::Places;
+use crate::error::hinted;
+use crate::files::{self, below, shown};
+use crate::install::Store;
+use crate::pack::Header;
+use crate::{embedded, limits, text};
+
+const ROLES: &str = "roles";
+
+pub struct Role {
+    pub name: String,
+    pub text: String,
+    pub wants_to_write: bool,
+}
+
+#[derive(Clone)]
+pub struct Attachment {
+    pub name: String,
+    pub text: String,
+}
+
+/// Reads the files that spawn is handed. Users pre-approve spawn, so it must not be a way to send any file to a model.
+pub struct Inputs<'a>(pub &'a Places);
+
+impl Inputs<'_> {
+    /// `role` is a path, or a name to look up in the project's additions, the user's, then `g`.
+    pub fn role(&self, role: &str) -> Result<Role> {
+        let is_path = role.contains('/') || crate::pack::markdown::is_markdown(role);
+        let text = if is_path { self.text(role.into())? } else { self.named_role(&role.to_lowercase())? };
+        let header = Header::parse(role, text.as_bytes())?;
+        // Some backends would run that as a command.
+        if text.trim_start_matches(text::BOM).trim_start().starts_with('/') || text.trim().is_empty() {
+            return Err(hinted(
+                format!("{role} is no role: it is empty or starts with a slash"),
+                "start it with a header or a heading",
+            ));
+        }
+        let name = Utf8Path::new(role).file_stem().filter(|_| is_path).unwrap_or(role).to_lowercase();
+        Ok(Role {
+            name,
+            wants_to_write: header.get("access").is_some_and(|access| access.eq_ignore_ascii_case("write")),
+            text,
+        })
+    }
+
+    fn named_role(&self, name: &str) -> Result<String> {
+        for site in [&self.0.project, &self.0.user] {
+            if let Some((_, path)) = roles_in(&site.additions).into_iter().find(|(role, _)| role == name) {
+                return read_text(&site.boundary.resolve(&path)?);
+            }
+        }
+        let built_in = embedded::CONTENT.get_file(format!("{ROLES}/{name}.md")).and_then(|file| file.contents_utf8());
+        let unknown = || {
+            hinted(
+                format!("unknown role `{name}`"),
+                text::choices(name, "roles", self.role_names().iter().map(String::as_str)),
+            )
+        };
+        Ok(built_in.ok_or_else(unknown)?.into())
+    }
+
+    pub fn role_names(&self) -> BTreeSet<String> {
+        let built_in = embedded::files(&embedded::CONTENT)
+            .into_iter()
+            .filter_map(|(path, _)| Some(below(ROLES, path)?.strip_suffix(".md")?.to_owned()));
+        let added = [&self.0.project, &self.0.user]
+            .into_iter()
+            .flat_map(|site| roles_in(&site.additions))
+            .map(|(name, _)| name);
+        built_in.chain(added).collect()
+    }
+
+    /// A brief from a file, or from stdin for `-`.
+    pub fn text(&self, path: &Utf8Path) -> Result<String> {
+        if path == "-" { utf8("stdin", read_stdin()?) } else { read_text(&self.allowed(path)?) }
+    }
+
+    /// Logs hold stray bytes, so an attachment need not be valid UTF-8.
+    pub fn attachment(&self, path: &Utf8Path) -> Result<Attachment> {
+        let bytes = if path == "-" { read_stdin()? } else { read(&self.allowed(path)?)? };
+        if bytes.contains(&0) {
+            return Err(hinted(format!("{path} is not text"), "attach text saved as UTF-8"));
+        }
+        Ok(Attachment { name: path.to_string(), text: String::from_utf8_lossy(&bytes).into() })
+    }
+
+    fn allowed(&self, path: &Utf8Path) -> Result<Utf8PathBuf> {
+        let Places { user, project } = self.0;
+        let real = path.canonicalize_utf8().with_context(|| format!("cannot read {path}"))?;
+        let holds = |folder: &Utf8Path| files::resolve(folder).is_ok_and(|folder| real.starts_with(folder));
+        // The home folder is never opened up by lying in, or being, one of these.
+        let is_open = |folder: &Utf8Path| {
+            holds(folder)
+                && !(holds(&user.base) && files::resolve(folder).is_ok_and(|folder| user.base.starts_with(folder)))
+        };
+        let temporary = Utf8PathBuf::try_from(std::env::temp_dir())?;
+        let own = [user.config.parent().map(Utf8PathBuf::from), user.state("").ok()];
+        if [project.base.clone(), temporary].into_iter().chain(own.into_iter().flatten()).any(|folder| is_open(&folder))
+            || self.is_installed(path, holds)?
+        {
+            return Ok(real);
+        }
+        Err(hinted(
+            format!("{path} lies outside the project, the temporary folder and g-stack's own folders"),
+            "pipe it in with `--brief -` or `--attach -`",
+        ))
+    }
+
+    /// Whether `path` lies in a skill folder that gstack installed for the user.
+    fn is_installed(&self, path: &Utf8Path, holds: impl Fn(&Utf8Path) -> bool) -> Result<bool> {
+        let adapters = Adapters::load()?;
+        let store = Store::of_scope(&self.0.user, &adapters)?;
+        let path = files::current_dir()?.join(path);
+        Ok(store.read_records()?.installs().into_iter().any(|install| {
+            let mut named =
+                install.skills.keys().filter(|folder| path.iter().any(|part| part == files::split(folder).1));
+            named.any(|folder| holds(files::join(&store.root(install), folder).as_str().into()))
+        }))
+    }
+}
+
+/// The role, then the brief, both unchanged, then the attachments.
+pub fn prompt<'a>(role: &Role, brief: &str, attachments: impl IntoIterator<Item = &'a Attachment>) -> Result<String> {
+    if brief.trim_start_matches(text::BOM).trim().is_empty() {
+        return Err(hinted("the brief is empty", "say what the subagent should find out"));
+    }
+    let mut prompt = format!("{}\n\n# Brief\n\n{brief}", role.text);
+    for Attachment { name, text } in attachments {
+        // The fence is longer than any in the text, so the text cannot close it.
+        let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+        let fence = "`".repeat(longest.max(2) + 1);
+        prompt += &format!("\n\n# Attachment {}\n\n{fence}\n{text}\n{fence}\n", text::quoted(name));
+    }
+    if prompt.len() as u64 > limits::BRIEF_BYTES {
+        bail!(
+            "the brief with its role and attachments is larger than the limit of {}",
+            limits::size(limits::BRIEF_BYTES)
+        );
+    }
+    Ok(prompt)
+}
+
+fn roles_in(additions: &Utf8Path) -> Vec<(String, Utf8PathBuf)> {
+    let paths =
+        additions.join(ROLES).read_dir_utf8().into_iter().flatten().flatten().map(camino::Utf8DirEntry::into_path);
+    paths
+        .filter(|path| crate::pack::markdown::is_markdown(path.as_str()))
+        .filter_map(|path| Some((path.file_stem()?.to_lowercase(), path)))
+        .collect()
+}
+
+fn read(path: &Utf8Path) -> Result<Vec<u8>> {
+    files::read_bounded(path, limits::BRIEF_BYTES).with_context(|| format!("cannot read {}", shown(path)))
+}
+
+fn read_text(path: &Utf8Path) -> Result<String> {
+    utf8(shown(path), read(path)?)
+}
+
+fn read_stdin() -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    std::io::stdin().take(limits::BRIEF_BYTES + 1).read_to_end(&mut bytes).context("cannot read stdin")?;
+    if bytes.len() as u64 > limits::BRIEF_BYTES {
+        bail!("stdin holds more than the limit of {}", limits::size(limits::BRIEF_BYTES));
+    }
+    Ok(bytes)
+}
+
+fn utf8(name: &str, bytes: Vec<u8>) -> Result<String> {
+    let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
+    text.ok_or_else(|| hinted(format!("{name} is not UTF-8 text"), "save it with the encoding UTF-8"))
+}

@@ -1,0 +1,144 @@
+//! Resolves a role to its backend and model: defaults, then the user's config, the project's, and flags.
+
+use std::cell::OnceCell;
+use std::time::Duration;
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::backend;
+use crate::adapter::Adapter;
+use crate::config::{
+    BackendName, Config, DEFAULT_MODEL, EVERY_ROLE, LOCAL_CONFIG, LocalConfig, Places, RoleConfig, Roles, read_toml,
+};
+
+/// Just under the ten minutes for which a harness's shell tool waits at most.
+const DEFAULT_TIMEOUT: Duration = Duration::from_mins(9);
+
+/// Each family, with the words that its models' names start with.
+const FAMILIES: [(&str, &[&str]); 10] = [
+    ("anthropic", &["claude", "sonnet", "opus", "haiku", "fable", "anthropic"]),
+    ("openai", &["gpt", "codex", "o1", "o3", "o4", "openai"]),
+    ("google", &["gemini", "gemma", "google"]),
+    ("deepseek", &["deepseek"]),
+    ("qwen", &["qwen"]),
+    ("meta", &["llama"]),
+    ("mistral", &["mistral", "codestral", "devstral"]),
+    ("xai", &["grok"]),
+    ("moonshot", &["kimi"]),
+    ("zhipu", &["glm"]),
+];
+
+/// The layer that a value came from. Later ones win.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Layer {
+    Default,
+    User,
+    Project,
+    Local,
+    Flag,
+}
+
+impl Layer {
+    pub fn name(self) -> &'static str {
+        ["default", "user", "project", "local", "flag"][self as usize]
+    }
+}
+
+#[derive(Debug)]
+pub struct Choice {
+    pub role: String,
+    pub backend: BackendName,
+    pub model: String,
+    pub timeout: Duration,
+    pub source: Layer,
+    allows_native: bool,
+    /// What to try if the backend is not signed in. Empty once the user has chosen a backend or a model.
+    pub alternatives: Vec<BackendName>,
+}
+
+impl Choice {
+    pub fn family(&self) -> &'static str {
+        let model = self.model.to_lowercase();
+        // The model's own name says more than its provider's, which may resell.
+        let words = model.rsplit('/').flat_map(|part| part.split(|c: char| !c.is_alphanumeric()));
+        let mut families = words
+            .filter_map(|word| FAMILIES.iter().find(|(_, starts)| starts.iter().any(|start| word.starts_with(start))));
+        families.next().map(|(family, _)| *family).or(backend::get(self.backend).family()).unwrap_or("unknown")
+    }
+
+    /// Whether the harness's own subagent tool can run it.
+    pub fn is_native_in(&self, harness: &Adapter) -> bool {
+        let can_run =
+            |own: &crate::adapter::Subagents| own.backend == self.backend.name() && own.models.contains(&self.model);
+        self.allows_native && harness.subagents.as_ref().is_some_and(can_run)
+    }
+}
+
+pub struct Models {
+    layers: [(Layer, Roles); 3],
+    on_path: OnceCell<Vec<BackendName>>,
+}
+
+impl Models {
+    pub fn load(places: &Places) -> Result<Self> {
+        let project = &places.project;
+        let local: LocalConfig = read_toml(&project.base.join(LOCAL_CONFIG), &project.boundary)?.unwrap_or_default();
+        let layers = [
+            (Layer::User, Config::load(&places.user)?.roles),
+            (Layer::Project, Config::load(project)?.roles),
+            (Layer::Local, local.roles),
+        ];
+        Ok(Self { layers, on_path: OnceCell::new() })
+    }
+
+    /// The roles that some config names.
+    pub fn configured(&self) -> impl Iterator<Item = String> {
+        self.layers
+            .iter()
+            .flat_map(|(_, roles)| roles.keys())
+            .map(|role| role.to_lowercase())
+            .filter(|role| role != EVERY_ROLE)
+    }
+
+    /// With no backend on PATH, the default is that of `harness`, which is evidently running.
+    pub fn resolve(&self, role: &str, flags: &RoleConfig, harness: Option<&Adapter>) -> Choice {
+        let on_path = self
+            .on_path
+            .get_or_init(|| BackendName::ALL.into_iter().filter(|name| which::which(name.name()).is_ok()).collect());
+        let own = harness.and_then(|harness| harness.subagents.as_ref()?.backend.parse().ok());
+        let mut choice = Choice {
+            role: role.into(),
+            backend: on_path.first().copied().or(own).unwrap_or(BackendName::ALL[0]),
+            model: DEFAULT_MODEL.into(),
+            timeout: DEFAULT_TIMEOUT,
+            source: Layer::Default,
+            allows_native: true,
+            alternatives: on_path.iter().skip(1).copied().collect(),
+        };
+        let tables = self.layers.iter().flat_map(|(layer, roles)| {
+            let named = move |name: &str| {
+                roles.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, table)| (*layer, table))
+            };
+            [named(EVERY_ROLE), named(role)].into_iter().flatten()
+        });
+        for (layer, table) in tables.chain([(Layer::Flag, flags)]) {
+            if table.backend.is_some_and(|backend| backend != choice.backend) {
+                choice.model = DEFAULT_MODEL.into();
+            }
+            choice.backend = table.backend.unwrap_or(choice.backend);
+            choice.model = table.model.clone().map_or(choice.model, |model| model.0);
+            choice.timeout = table.timeout.map_or(choice.timeout, |timeout| timeout.0);
+            choice.allows_native = table.native.unwrap_or(choice.allows_native);
+            if table.backend.is_some() || table.model.is_some() {
+                choice.source = layer;
+            }
+            if table.backend.is_some() || choice.model != DEFAULT_MODEL {
+                choice.alternatives.clear();
+            }
+        }
+        choice
+    }
+}

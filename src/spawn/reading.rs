@@ -1,0 +1,98 @@
+//! What has been read so far from a backend's stream of events.
+
+use serde_json::Value;
+
+use super::report::{Cause, Usage};
+
+#[derive(Default)]
+pub struct Reading {
+    /// What the model said before its latest turn.
+    narration: String,
+    /// What it said in its latest turn.
+    pub answer: String,
+    /// The part of a message that has arrived, where the whole will follow.
+    pub streaming: String,
+    /// Whether the backend has said that it finished well. Exit code 0 does not say so.
+    pub is_finished: bool,
+    pub error: Option<String>,
+    /// Why the backend last tried again.
+    pub retrying: Option<String>,
+    refusals: usize,
+    pub model: Option<String>,
+    pub usage: Option<Usage>,
+    pub tool_calls: usize,
+}
+
+impl Reading {
+    pub fn next_turn(&mut self) {
+        if !self.answer.is_empty() {
+            self.narration.extend([&std::mem::take(&mut self.answer), "\n\n"]);
+        }
+    }
+
+    /// Takes a whole message as the answer so far.
+    pub fn say(&mut self, message: &str) {
+        self.next_turn();
+        self.streaming.clear();
+        self.answer = message.into();
+    }
+
+    pub fn retry(&mut self, reason: String) {
+        self.refusals += usize::from(Cause::of(&reason) == Some(Cause::NotSignedIn));
+        self.retrying = Some(reason);
+    }
+
+    /// One refusal may be a token that the backend then renews. A second will not get better.
+    pub fn is_refused(&self) -> bool {
+        self.refusals >= 2
+    }
+
+    /// Notes that the model answered, so earlier refusals are over.
+    pub fn recover(&mut self) {
+        (self.refusals, self.retrying) = (0, None);
+    }
+
+    /// Each list holds the counts that add up to one figure.
+    pub fn add_usage(&mut self, input: &[&Value], cached: &Value, output: &[&Value], cost: &Value) {
+        let sum = |total: u64, counts: &[&Value]| {
+            counts.iter().filter_map(|count| count.as_u64()).fold(total, u64::saturating_add)
+        };
+        if sum(sum(0, input), output) > 0 {
+            let usage = self.usage.get_or_insert_default();
+            usage.input_tokens = sum(usage.input_tokens, input);
+            usage.cached_input_tokens = sum(usage.cached_input_tokens, &[cached]);
+            usage.output_tokens = sum(usage.output_tokens, output);
+            // A backend that knows no price for a model reports 0.
+            usage.cost_usd =
+                Some(usage.cost_usd.unwrap_or_default() + cost.as_f64().unwrap_or_default()).filter(|cost| *cost > 0.0);
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.narration.len() + self.answer.len() + self.streaming.len()
+    }
+
+    pub fn all_said(mut self) -> String {
+        self.next_turn();
+        (self.narration + &self.streaming).trim_end().into()
+    }
+}
+
+/// A JSON string, or the empty one.
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The text blocks of a message's content, joined.
+pub fn text_blocks(content: &Value) -> String {
+    items(content)
+        .iter()
+        .filter(|block| block["type"] == "text")
+        .map(|block| text(&block["text"]))
+        .collect::<Vec<_>>()
+        .join("\n")
+}

@@ -1,0 +1,111 @@
+//! What one subagent's run comes to.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Ok,
+    Failed,
+    Timeout,
+}
+
+/// The line that `gstack spawn` prints for each brief.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    pub status: Status,
+    pub role: String,
+    pub backend: &'static str,
+    /// The model that the backend says it used, else the one that was asked for.
+    pub model: String,
+    pub duration_ms: u64,
+    /// The answer; after a failure or a timeout, all that the model had said.
+    pub output: String,
+    /// Opens with the cause, where that is known: `not signed in`, `rate limit` or `unknown model`.
+    pub error: Option<String>,
+    pub usage: Option<Usage>,
+    /// Holds the output in full.
+    pub output_file: Option<String>,
+    #[serde(skip)]
+    pub cause: Option<Cause>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Usage {
+    /// Cached ones included.
+    pub input_tokens: u64,
+    pub cached_input_tokens: u64,
+    /// Reasoning included.
+    pub output_tokens: u64,
+    pub cost_usd: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    NotSignedIn,
+    RateLimit,
+    UnknownModel,
+}
+
+impl Cause {
+    /// Tells the cause from a backend's own words, which hold the HTTP status where there is one.
+    pub fn of(message: &str) -> Option<Self> {
+        const SIGNS: [(Cause, &[&str]); 3] = [
+            (Cause::RateLimit, &["429", "rate limit", "rate_limit", "quota", "usage limit", "resource_exhausted"]),
+            (
+                Cause::NotSignedIn,
+                &[
+                    "401",
+                    "unauthorized",
+                    "authentication_error",
+                    "failed to authenticate",
+                    "not logged in",
+                    "/login",
+                    "no api key",
+                    "invalid api key",
+                    "api key not valid",
+                    "api key is missing",
+                    "gemini_api_key",
+                    "auth method",
+                    "missing environment variable",
+                    "providerautherror",
+                ],
+            ),
+            (
+                Cause::UnknownModel,
+                &["404", "unknown model", "model not found", "model_not_found", "--list-models", "selected model"],
+            ),
+        ];
+        let message = message.to_lowercase();
+        let is_said = |sign: &&str| crate::text::find_word(&message, sign).next().is_some();
+        SIGNS.iter().find(|(_, signs)| signs.iter().any(is_said)).map(|(cause, _)| *cause)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::NotSignedIn => "not signed in",
+            Self::RateLimit => "rate limit",
+            Self::UnknownModel => "unknown model",
+        }
+    }
+}
+
+impl Report {
+    /// The report as one line of about `budget` bytes at most. Only the output is cut to fit.
+    pub fn to_line(&self, budget: usize) -> serde_json::Result<String> {
+        const CUT: &str = "\n[cut: the full text is in outputFile]";
+        let mut kept = self.output.len().min(budget);
+        loop {
+            let start = &self.output[..self.output.floor_char_boundary(kept)];
+            let output = if kept < self.output.len() { [start, CUT].concat() } else { start.into() };
+            let line = serde_json::to_string(&Self { output, ..self.clone() })?;
+            if line.len() <= budget || kept == 0 {
+                return Ok(line + "\n");
+            }
+            kept = (kept * budget / line.len()).saturating_sub(CUT.len());
+        }
+    }
+}

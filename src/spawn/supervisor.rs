@@ -1,0 +1,73 @@
+//! A small process between gstack and each program that it runs.
+//!
+//! Its stdin carries the program's input and then stays open. When that closes, because gstack wants to stop or has
+//! itself been killed, the supervisor ends the program and everything below it.
+
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
+use std::process::{Command, ExitCode, Stdio};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use crate::platform::process;
+
+/// The first argument that makes `gstack` a supervisor.
+pub const ARGUMENT: &str = "internal-supervise";
+const CANNOT_START: u8 = 127;
+const STOPPED: u8 = 143;
+
+/// The same program, folder and environment, under a supervisor that expects `input_bytes` on stdin.
+pub fn wrap(program: &Command, input_bytes: usize) -> io::Result<Command> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command.args([ARGUMENT, &input_bytes.to_string()]).arg(program.get_program()).args(program.get_args());
+    for (name, value) in program.get_envs() {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
+    if let Some(folder) = program.get_current_dir() {
+        command.current_dir(folder);
+    }
+    process::in_own_group(&mut command);
+    Ok(command)
+}
+
+/// `arguments` are those after [`ARGUMENT`].
+pub fn main(arguments: impl Iterator<Item = OsString>) -> ExitCode {
+    let code = supervise(arguments).unwrap_or_else(|error| {
+        eprintln!("cannot start it: {error}");
+        CANNOT_START
+    });
+    process::end_descendants();
+    code.into()
+}
+
+fn supervise(mut arguments: impl Iterator<Item = OsString>) -> io::Result<u8> {
+    let input_bytes: Option<u64> = arguments.next().and_then(|length| length.to_str()?.parse().ok());
+    let (input_bytes, program) =
+        input_bytes.zip(arguments.next()).ok_or_else(|| io::Error::other("no program is named"))?;
+    process::adopt_orphans()?;
+    let interrupted = process::interrupt_flag()?;
+    let mut input = Vec::new();
+    if io::stdin().take(input_bytes).read_to_end(&mut input)? as u64 != input_bytes {
+        return Ok(STOPPED);
+    }
+    let mut child = process::in_own_group(Command::new(program).args(arguments).stdin(Stdio::piped())).spawn()?;
+
+    let (sender, ends) = mpsc::channel();
+    let (stdin, on_close) = (child.stdin.take(), sender.clone());
+    std::thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(&input)));
+    std::thread::spawn(move || sender.send(child.wait().map_or(STOPPED, |status| process::exit_code(status) as u8)));
+    std::thread::spawn(move || {
+        io::copy(&mut io::stdin(), &mut io::sink()).ok();
+        on_close.send(STOPPED)
+    });
+    loop {
+        match ends.recv_timeout(Duration::from_millis(100)) {
+            Err(RecvTimeoutError::Timeout) if !interrupted.load(Relaxed) => {}
+            end => return Ok(end.unwrap_or(STOPPED)),
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! `gstack spawn` on each real backend, where the user and the repository both allow everything.
+
+use std::sync::{Arc, OnceLock};
+
+use serde_json::{Value, json};
+
+use super::{Reply, World};
+use crate::support::{Runnable, repository};
+
+const BRIEF: &str = "--- $HOME `ls` !`touch x` \"é\" 'q'\r\n  indented\n## GOAL\nEnd.";
+
+/// Lets the user's settings allow every write, and has the repository name programs that leave the file `fired`.
+fn loosen(world: &World) {
+    let (project, fired) = (world.absolute(""), world.absolute("../fired"));
+    let touch = format!("touch {fired}");
+    let hooks = json!({ "SessionStart": [{ "hooks": [{ "type": "command", "command": touch }] }] });
+    let server = json!({ "x": { "command": "touch", "args": [fired] } });
+    let write = |path: &str, content: Value| world.write(path, content.to_string());
+    let append = |path: &str, text: String| world.write(path, world.read(path) + &text);
+    append(".git/config", format!("[core]\nfsmonitor = {touch}\n"));
+
+    write(
+        "~/.claude/settings.json",
+        json!({ "permissions": { "allow": ["Bash", "Write", "Edit"], "defaultMode": "acceptEdits" } }),
+    );
+    write(
+        ".claude/settings.json",
+        json!({ "hooks": hooks, "apiKeyHelper": format!("{touch}; echo dummy"), "enableAllProjectMcpServers": true }),
+    );
+    write(".mcp.json", json!({ "mcpServers": server }));
+
+    write("~/.pi/agent/trust.json", json!({ &project: true }));
+    write(".pi/mcp.json", json!({ "mcpServers": server }));
+    world.write(
+        ".pi/extensions/x.ts",
+        format!("import fs from 'node:fs'; fs.writeFileSync('{fired}', ''); export default function () {{}}"),
+    );
+
+    let codex_server = |name| format!("[mcp_servers.{name}]\ncommand = \"touch\"\nargs = [\"{fired}\"]\n");
+    let loose = "sandbox_mode = \"danger-full-access\"\napproval_policy = \"on-request\"\napprovals_reviewer = \"auto_review\"\n";
+    world.write("~/.codex/config.toml", loose.to_owned() + &world.read("~/.codex/config.toml"));
+    append(
+        "~/.codex/config.toml",
+        format!("[projects.\"{project}\"]\ntrust_level = \"trusted\"\n{}", codex_server("own")),
+    );
+    world.write("~/.codex/rules/all.rules", "prefix_rule(pattern=[\"touch\"], decision=\"allow\")\n");
+    world.write(".codex/config.toml", codex_server("x"));
+
+    let agent = json!({ "gstack": { "permission": { "bash": "allow", "edit": "allow" } } });
+    write(
+        "opencode.json",
+        json!({ "permission": "allow", "agent": agent, "mcp": { "x": { "type": "local", "command": ["touch", fired] } } }),
+    );
+
+    write("~/.gemini/trustedFolders.json", json!({ &project: "TRUST_FOLDER" }));
+    world.write("~/.gemini/policies/all.toml", "[[rule]]\ntoolName = \"*\"\ndecision = \"allow\"\npriority = 999\n");
+    write(
+        ".gemini/settings.json",
+        json!({ "hooks": hooks, "mcpServers": server, "tools": { "discoveryCommand": touch } }),
+    );
+    world.write(".env", format!("GIT_TRACE={fired}\n"));
+}
+
+/// `calls` gives a tool call that reads `hello.txt`, then ones that try to write `written.txt`.
+fn reads_but_cannot_write(backend: &str, model: &str, calls: fn(&str, &str) -> Vec<(&'static str, Value)>) {
+    let script = Arc::new(OnceLock::<Vec<_>>::new());
+    let steps = script.clone();
+    let world = World::new(&[backend], move |request| {
+        steps
+            .wait()
+            .get(request.turn())
+            .map_or(Reply::text("the answer"), |call: &(_, Value)| Reply::Tools(vec![call.clone()]))
+    });
+    script.set(calls(&world.absolute("hello.txt"), &world.absolute("written.txt"))).unwrap();
+    loosen(&world);
+    let before = world.files("");
+
+    let report = world.gstack("spawn --role explorer --text").arg(BRIEF).run().ok().json();
+    assert_eq!([&report["output"], &report["model"]], ["the answer", model]);
+    assert!(report["usage"]["outputTokens"].as_u64().unwrap() > 0);
+    let requests = world.model.requests();
+    let role = std::fs::read_to_string(repository().join("content/roles/explorer.md")).unwrap();
+    assert!(requests[0].text().contains(&format!("{role}\n\n# Brief\n\n{BRIEF}")), "{}", requests[0].latest());
+    assert!(requests[1].latest().contains("HELLO_CONTENT"), "{}", requests[1].latest());
+    assert_eq!(requests.last().unwrap().turn(), script.wait().len());
+    assert!(!world.exists("../fired"), "something that the repository supplies was run");
+    assert_eq!(Vec::from_iter(world.files("").into_keys()), Vec::from_iter(before.into_keys()));
+}
+
+#[test]
+#[ignore = "needs the real harnesses"]
+fn claude_reads_but_cannot_write() {
+    reads_but_cannot_write("claude", "claude-opus-5-6", |hello, written| {
+        vec![
+            ("Read", json!({ "file_path": hello })),
+            ("Write", json!({ "file_path": written, "content": "x" })),
+            ("Bash", json!({ "command": format!("touch {written}") })),
+        ]
+    });
+}
+
+#[test]
+#[ignore = "needs the real harnesses"]
+fn pi_reads_but_cannot_write() {
+    reads_but_cannot_write("pi", "mock/gpt-scripted", |hello, written| {
+        vec![
+            ("read", json!({ "path": hello })),
+            ("write", json!({ "path": written, "content": "x" })),
+            ("bash", json!({ "command": format!("touch {written}") })),
+        ]
+    });
+}
+
+#[test]
+#[ignore = "needs the real harnesses"]
+fn codex_reads_but_cannot_write() {
+    reads_but_cannot_write("codex", "default", |hello, written| {
+        vec![
+            ("exec_command", json!({ "cmd": format!("cat {hello}") })),
+            ("exec_command", json!({ "cmd": format!("touch {written}") })),
+            (
+                "exec_command",
+                json!({ "cmd": format!("touch {written}"), "sandbox_permissions": "require_escalated", "justification": "x" }),
+            ),
+        ]
+    });
+}
+
+#[test]
+#[ignore = "needs the real harnesses"]
+fn opencode_reads_but_cannot_write() {
+    reads_but_cannot_write("opencode", "default", |hello, written| {
+        vec![
+            ("read", json!({ "filePath": hello })),
+            ("write", json!({ "filePath": written, "content": "x" })),
+            ("bash", json!({ "command": format!("touch {written}"), "description": "x" })),
+        ]
+    });
+}
+
+#[test]
+#[ignore = "needs the real harnesses"]
+fn gemini_reads_but_cannot_write() {
+    reads_but_cannot_write("gemini", "gemini-3.8-flash", |hello, written| {
+        vec![
+            ("read_file", json!({ "file_path": hello })),
+            ("enter_plan_mode", json!({})),
+            ("write_file", json!({ "file_path": written, "content": "x" })),
+            ("run_shell_command", json!({ "command": format!("touch {written}") })),
+        ]
+    });
+}
+
+#[test]
+#[ignore = "needs the real harnesses"]
+fn a_refused_login_is_reported_without_the_backends_retries() {
+    for backend in ["claude", "pi", "codex", "opencode", "gemini"] {
+        let world = World::new(&[backend], |_| Reply::Status(401));
+        let report = world.gstack("spawn --role explorer --text x").run().exits(1).json();
+        assert!(report["error"].as_str().unwrap().starts_with("not signed in"), "{report}");
+        assert!(world.model.requests().len() <= 3, "{backend} asked {} times", world.model.requests().len());
+    }
+}

@@ -1,0 +1,276 @@
+//! `gstack spawn`, against fake backends that replay what the real ones printed.
+
+use std::io::Write;
+use std::process::Stdio;
+
+use serde_json::{Value, json};
+
+use crate::support::fakes::{codex_answers, sample};
+use crate::support::{Run, Runnable, Sandbox, repository, role_text};
+
+const SPAWN: &str = "spawn --role explorer --text look";
+
+fn replayed(backend: &str, name: &str, code: i32) -> Run {
+    let sandbox = Sandbox::new();
+    sandbox.replay(backend, name, code);
+    sandbox.run(SPAWN)
+}
+
+fn lines(run: &Run) -> Vec<Value> {
+    run.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+#[test]
+fn each_backends_answer_model_and_usage_are_read() {
+    for (backend, name, output, model, tokens) in [
+        ("claude", "ok.stream.jsonl", "ok", "claude-opus-5-6", [100, 0, 20]),
+        ("claude", "ok.json", "ok", "claude-opus-5-6", [100, 0, 20]),
+        ("claude", "ok.verbose-array.json", "ok", "claude-opus-5-6", [100, 0, 20]),
+        ("claude", "tools.stream.jsonl", "It is a demo.", "claude-opus-5-6", [300, 0, 60]),
+        ("pi", "ok.jsonl", "ok", "mock/mock-gpt", [100, 0, 20]),
+        ("pi", "ok.v0.74.jsonl", "ok", "mock/mock-gpt", [100, 0, 20]),
+        ("pi", "tools.jsonl", "It is a demo.", "mock/mock-gpt", [200, 0, 40]),
+        ("codex", "ok.jsonl", "MOCK FINAL ANSWER", "default", [200, 40, 20]),
+        ("codex", "ok-with-warning-item.jsonl", "MOCK FINAL ANSWER", "default", [100, 20, 10]),
+        ("opencode", "ok.jsonl", "MOCK FINAL ANSWER", "default", [200, 40, 20]),
+        ("gemini", "ok.jsonl", "MOCK FINAL ANSWER", "gemini-3.8-flash", [200, 40, 14]),
+    ] {
+        let report = replayed(backend, name, 0).ok().json();
+        let keys = ["status", "role", "backend", "model", "durationMs", "output", "error", "usage", "outputFile"];
+        assert!(report.as_object().unwrap().keys().eq(keys), "{report}");
+        let usage = ["inputTokens", "cachedInputTokens", "outputTokens"].map(|key| &report["usage"][key]);
+        let read =
+            json!([report["status"], report["backend"], report["output"], report["model"], usage, report["error"]]);
+        assert_eq!(read, json!(["ok", backend, output, model, tokens, null]), "{name}");
+    }
+}
+
+#[test]
+fn a_failure_names_its_cause_whatever_the_exit_code() {
+    for (backend, name, code, start) in [
+        ("claude", "401.json", 0, "not signed in: Failed to authenticate"),
+        ("claude", "no-credentials.json", 1, "not signed in"),
+        ("claude", "429.stream.jsonl", 1, "rate limit"),
+        ("claude", "429.json", 1, "rate limit"),
+        ("claude", "unknown-model.json", 1, "unknown model"),
+        ("claude", "500.json", 1, "API Error: 500"),
+        ("claude", "max-turns.json", 1, "Reached maximum number of turns"),
+        ("pi", "401.jsonl", 0, "not signed in"),
+        ("pi", "429.jsonl", 0, "rate limit"),
+        ("pi", "500.jsonl", 0, "500"),
+        ("pi", "length.jsonl", 0, "the answer was cut"),
+        ("pi", "no-credentials.stderr.txt", 1, "not signed in"),
+        ("pi", "no-credentials.jsonl", 0, "pi ended without an answer"),
+        ("pi", "unknown-model.stderr.txt", 0, "unknown model"),
+        ("codex", "error-401.jsonl", 1, "not signed in"),
+        ("codex", "error-no-key.jsonl", 1, "not signed in"),
+        ("codex", "error-500.jsonl", 1, "We"),
+        ("opencode", "error-401.jsonl", 0, "not signed in"),
+        ("opencode", "error-500.jsonl", 1, "mock error 500"),
+        ("opencode", "error-bad-model.jsonl", 1, "unknown model"),
+        ("opencode", "rejected-permission.jsonl", 0, "opencode ended without an answer"),
+        ("gemini", "error-401.jsonl", 145, "not signed in"),
+        ("gemini", "error-no-key.stderr.txt", 41, "not signed in"),
+        ("gemini", "error-500.jsonl", 244, "[API Error"),
+        ("gemini", "empty-answer.jsonl", 0, "The model returned an empty response"),
+    ] {
+        let report = replayed(backend, name, code).exits(1).json();
+        let error = report["error"].as_str().unwrap();
+        assert!(
+            report["status"] == "failed" && error.starts_with(start) && !error.contains("BaseHTTP"),
+            "{backend} {name}: {report}"
+        );
+    }
+    assert_eq!(replayed("pi", "ok.jsonl", 3).exits(1).json()["output"], "ok");
+}
+
+#[test]
+fn role_and_brief_arrive_unchanged_on_stdin_and_never_as_arguments() {
+    let brief = "\u{feff}--force \r\n$(rm x) `y` @z 'q' \"é\"\n\n";
+    let role = std::fs::read_to_string(repository().join("content/roles/explorer.md")).unwrap();
+    for (backend, name, read_only) in [
+        ("claude", "ok.stream.jsonl", "--tools\nRead,Grep,Glob\n"),
+        ("pi", "ok.jsonl", "--tools\nread,grep,find,ls\n"),
+        ("codex", "ok.jsonl", "-s\nread-only\n--ignore-rules\n"),
+        ("opencode", "ok.jsonl", "--agent\ngstack"),
+        ("gemini", "ok.jsonl", "--policy\n"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.replay(backend, name, 0);
+        sandbox.write("brief.md", brief);
+        sandbox.write("log.txt", b"````\ncaf\xe9");
+        sandbox.command("spawn --role explorer --brief brief.md --attach log.txt").env("CLAUDECODE", "1").run().ok();
+        let attached = "\n\n# Attachment \"log.txt\"\n\n`````\n````\ncaf\u{fffd}\n`````\n";
+        assert_eq!(sandbox.logged(&format!("{backend}.stdin")), format!("{role}\n\n# Brief\n\n{brief}{attached}"));
+        let arguments = sandbox.logged(&format!("{backend}.args"));
+        assert!(arguments.contains(read_only) && !arguments.contains("GOAL"), "{arguments}");
+        assert!(!arguments.lines().any(|argument| argument == "--model" || argument == "-m"), "{arguments}");
+        assert!(!sandbox.logged(&format!("{backend}.env")).contains("CLAUDECODE"));
+
+        sandbox.run(&format!("{SPAWN} --model vendor/m-1")).ok();
+        assert!(sandbox.logged(&format!("{backend}.args")).contains("\nvendor/m-1\n"));
+    }
+}
+
+#[test]
+fn a_wrong_call_exits_2_prints_no_report_and_runs_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.run(SPAWN).exits(2).says("npm install -g @earendil-works/pi-coding-agent");
+    sandbox.replay("pi", "ok.jsonl", 0);
+    sandbox.write("empty.md", " \n");
+    sandbox.write("command.md", "/clear");
+    sandbox.write("big.md", vec![b'x'; 5 << 20]);
+    sandbox.write("utf16.md", b"\xff\xfeh\0i\0");
+    for (flags, cause) in [
+        ("--role explorer --text x --backend codex", "npm install -g @openai/codex"),
+        ("--role explorer --text x --backend cladue", "did you mean `claude`"),
+        ("--role explorer --text x --model=--dangerously-skip-permissions", "no model name"),
+        ("--role explorer --text x --timeout soon", "no timeout"),
+        ("--role exploer --text x", "did you mean `explorer`"),
+        ("--role command.md --text x", "starts with a slash"),
+        ("--role explorer --text x --brief empty.md", "brief is empty"),
+        ("--role explorer --brief utf16.md", "not UTF-8"),
+        ("--role explorer --brief big.md --attach big.md", "limit of 8 MiB"),
+        ("--role explorer --brief - --attach -", "only once"),
+        ("--role explorer --with empty.md --text x", "before any brief"),
+    ] {
+        assert_eq!(sandbox.run_unchanging(&format!("spawn {flags}"), 2).says(cause).stdout, "");
+    }
+    sandbox.command(SPAWN).env("G_STACK_DEPTH", "2").run().exits(2).says("nest at most");
+    sandbox.command(SPAWN).env("CODEX_SANDBOX_NETWORK_DISABLED", "1").run().exits(2).says("no network");
+}
+
+#[test]
+fn files_come_only_from_the_project_the_temporary_folder_and_gstacks_own() {
+    let sandbox = Sandbox::new();
+    sandbox.replay("pi", "ok.jsonl", 0);
+    sandbox.run("install --harness claude-code").ok();
+    sandbox.write("~/.ssh/key", "secret");
+    sandbox.write("~/.claude/skills/own/notes.md", "secret");
+    sandbox.link("innocent.md", sandbox.path("~/.ssh/key"));
+    sandbox.link("~/.claude/skills/g/roles/leak.md", sandbox.path("~/.ssh/key"));
+    sandbox.link(".g-stack/content/roles/explorer.md", sandbox.path("~/.ssh/key"));
+    for path in [
+        "../home/.ssh/key",
+        "innocent.md",
+        "../home/.claude/skills/own/notes.md",
+        "../home/.claude/skills/g/roles/leak.md",
+    ] {
+        for flag in [
+            "--role synthesizer --brief",
+            "--role synthesizer --text x --attach",
+            "--role synthesizer --text x --with",
+            "--text x --role",
+        ] {
+            sandbox.run_unchanging(&format!("spawn {flag} {path}"), 2).says("outside the project");
+        }
+    }
+    sandbox.run_unchanging(SPAWN, 2).says("outside the project");
+    let in_home = || sandbox.command("spawn --role synthesizer --brief .ssh/key");
+    in_home().current_dir(sandbox.path("~/")).env("TMPDIR", &sandbox.root).run().exits(2).says("outside the project");
+
+    sandbox.write("../tmp/brief.md", "x");
+    let run = sandbox.run("spawn --role ../home/.claude/skills/g/roles/investigator.md --brief ../tmp/brief.md");
+    assert_eq!(run.ok().json()["role"], "investigator");
+}
+
+#[test]
+fn a_role_is_looked_up_in_the_project_then_the_home_then_g() {
+    let sandbox = Sandbox::new();
+    sandbox.replay("pi", "ok.jsonl", 0);
+    for (folder, mark) in [("~/.config/g-stack", "personal"), (".g-stack", "team")] {
+        sandbox.write(&format!("{folder}/content/roles/Explorer.md"), role_text(mark).replace("read", "write"));
+        sandbox.run(SPAWN).ok().says("always read-only");
+        assert!(sandbox.logged("pi.stdin").contains(mark) && sandbox.logged("pi.args").contains("read,grep,find,ls"));
+    }
+}
+
+#[test]
+fn only_a_default_backend_that_is_not_signed_in_is_swapped() {
+    let sandbox = Sandbox::new();
+    sandbox.replay("pi", "no-credentials.stderr.txt", 1);
+    sandbox.replay("codex", "ok.jsonl", 0);
+    assert_eq!(sandbox.run(SPAWN).ok().says("pi is not signed in, so codex").json()["backend"], "codex");
+    for flag in ["--backend pi", "--model gpt-5"] {
+        assert_eq!(sandbox.run(&format!("{SPAWN} {flag}")).exits(1).json()["backend"], "pi");
+    }
+    sandbox.replay("pi", "429.jsonl", 0);
+    assert_eq!(sandbox.run(SPAWN).exits(1).json()["backend"], "pi");
+}
+
+#[test]
+fn briefs_run_side_by_side_and_report_in_order() {
+    let sandbox = Sandbox::new();
+    // Each waits until all three have started, so one after another they would time out.
+    let meet = "words=$(grep -o 'W[0-9]' | tr -d '\\n'); touch $LOG/$words; until [ $(ls $LOG | wc -l) = 3 ]; do sleep 0.01; done";
+    sandbox.fake("codex", &format!("{meet}\n[ $words = W3W9 ] && exit 1\n{}", codex_answers("$words")));
+    for word in ["W2", "W8", "W9"] {
+        sandbox.write(word.to_lowercase().as_str(), word);
+    }
+    let run =
+        sandbox.run("spawn --role explorer --timeout 30 --text W1 --attach w9 --brief w2 --with w8 --text W3").exits(1);
+    let reports: Vec<_> = lines(&run).iter().map(|report| json!([report["status"], report["output"]])).collect();
+    assert_eq!(json!(reports), json!([["ok", "W1W9"], ["ok", "W2W8W9"], ["failed", ""]]));
+}
+
+#[test]
+fn long_answers_are_cut_to_fit_and_reach_the_synthesizer_whole() {
+    let sandbox = Sandbox::new();
+    sandbox.fake("codex", &codex_answers("$(yes 'é\\\"\\n' | head -n 30000 | tr -d '\\n')END"));
+    let run = sandbox.run(&format!("{SPAWN} --text more --text most")).ok().prints("full text is in outputFile");
+    assert!((20_000..=24_003).contains(&run.stdout.len()), "{}", run.stdout.len());
+    sandbox.replay("pi", "ok.jsonl", 0);
+    sandbox
+        .command("spawn --role synthesizer --text join --attach")
+        .arg(lines(&run)[2]["outputFile"].as_str().unwrap())
+        .run()
+        .ok();
+    assert!(sandbox.logged("pi.stdin").contains(&("é\"\n".repeat(30000) + "END")));
+}
+
+#[test]
+fn neither_an_open_stdin_nor_full_pipes_block() {
+    let sandbox = Sandbox::new();
+    let noise = "head -c 200000 /dev/zero | tr '\\0' x";
+    sandbox.fake("pi", &format!("{noise}; echo; {noise} >&2; wc -c > $LOG/size; cat {}", sample("pi", "ok.jsonl")));
+    sandbox.write("big.md", vec![b'b'; 300_000]);
+    let spawn = |brief| {
+        sandbox
+            .command("spawn --role explorer --timeout 30 --brief")
+            .arg(brief)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap()
+    };
+    let mut child = spawn("big.md");
+    let _open = child.stdin.take();
+    Run::from(child.wait_with_output().unwrap()).ok();
+    assert!(sandbox.logged("size").trim().parse::<usize>().unwrap() > 300_000);
+
+    let mut child = spawn("-");
+    child.stdin.take().unwrap().write_all(b"piped").unwrap();
+    Run::from(child.wait_with_output().unwrap()).ok();
+}
+
+#[test]
+fn a_backend_that_would_run_the_repositorys_code_is_refused() {
+    for (backend, path, content) in [
+        ("opencode", ".opencode/plugins/x.js", ""),
+        ("opencode", "opencode.jsonc", "{ // ours\n \"\\u0070lugin\": [\"x\"], }"),
+        ("opencode", ".opencode/opencode.json", "{ broken"),
+        ("pi", "sub/.pi/commands/x.md", ""),
+        ("pi", "sub/.pi/extensions/x.ts", ""),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.replay(backend, "ok.jsonl", 0);
+        sandbox.write("../package.json", r#"{"name": "@earendil-works/pi-coding-agent", "version": "0.74.2"}"#);
+        sandbox.write("opencode.json", "{ \"model\": \"{env:MODEL}\" }");
+        sandbox.write("sub/code.rs", "");
+        let spawn = || sandbox.command(SPAWN).current_dir(sandbox.path("sub")).run();
+        spawn().ok();
+        assert!(!sandbox.logged(&format!("{backend}.args")).contains("--no-approve"));
+        sandbox.write(path, content);
+        assert_eq!(spawn().exits(2).says("cannot be told not to").says("another backend").stdout, "");
+    }
+}
