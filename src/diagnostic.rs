@@ -46,6 +46,8 @@ pub struct Diagnostic {
     pub span: Range<usize>,
     pub message: String,
     pub help: Option<String>,
+    /// What to put in place of the span, where that is sure to be right.
+    pub fix: Option<String>,
 }
 
 impl Diagnostic {
@@ -53,7 +55,7 @@ impl Diagnostic {
         let start = source.text.floor_char_boundary(span.start);
         let span = start..source.text.ceil_char_boundary(span.end.max(start));
         let (source, message) = (source.clone(), message.into());
-        Self { rule, severity: Severity::Error, source, span, message, help: None }
+        Self { rule, severity: Severity::Error, source, span, message, help: None, fix: None }
     }
 
     /// A fault of the file as a whole, shown without an excerpt.
@@ -69,6 +71,13 @@ impl Diagnostic {
 
     pub fn help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
+    }
+
+    /// Offers a repair, provided that the source says `written` there and no template made that text.
+    pub fn fix(self, written: &str, replacement: impl Into<String>) -> Self {
+        let is_literal =
+            self.source.text[self.span.clone()] == *written && !written.contains("{{") && !written.contains("{%");
+        Self { fix: is_literal.then(|| replacement.into()), ..self }
     }
 
     pub fn warning(self) -> Self {

@@ -13,6 +13,7 @@ mod limits;
 mod pack;
 mod platform;
 mod render;
+mod secrets;
 mod spawn;
 mod stored;
 mod text;

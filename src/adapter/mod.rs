@@ -8,7 +8,7 @@ use std::ops::Deref;
 use anyhow::Result;
 use camino::Utf8PathBuf;
 
-pub use spec::{AdapterSpec, Mapping, Subagents, Verb};
+pub use spec::{AdapterSpec, Mapping, Quirk, Subagents, Verb};
 
 use crate::config::{Scope, Site, env_path, parse_toml};
 use crate::error::hinted;
@@ -50,6 +50,11 @@ impl Adapter {
     pub fn may_own(&self, path: &str) -> bool {
         let in_a_skill = files::below(&self.paths.skills, path).is_some_and(|rest| rest.contains('/'));
         in_a_skill || self.glue.iter().any(|glue| glue.could_be(path))
+    }
+
+    /// One of its files, as it is shown to the user.
+    pub fn shown(&self, file: &str) -> String {
+        format!("adapters/{}/{file}", self.name)
     }
 
     pub fn is_on_path(&self) -> bool {

@@ -25,6 +25,11 @@ pub struct AdapterSpec {
     #[serde(default)]
     pub words: Vec<String>,
     pub paths: Paths,
+    #[serde(default)]
+    pub header: HeaderRules,
+    /// How it reads an entry file, for `gstack check`.
+    #[serde(default)]
+    pub quirks: Vec<Quirk>,
     /// A verb with a `use` is one of the harness's capabilities.
     #[serde(default)]
     pub verbs: BTreeMap<Verb, Mapping>,
@@ -73,6 +78,32 @@ pub struct Subagents {
     pub backend: String,
     /// The models that its subagent tool takes.
     pub models: Vec<String>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct HeaderRules {
+    /// The keys of a skill's header that it acts on, beyond `name` and `description`.
+    pub keys: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Quirk {
+    /// Drops a skill whose header is not strict YAML.
+    StrictYaml,
+    /// Takes `"true"` for text.
+    StrictBooleans,
+    /// Finds a header only on the first line.
+    HeaderFirst,
+    /// Some versions find no header after a byte order mark.
+    NoBom,
+    /// Replaces `$1` and the like.
+    SubstitutesArguments,
+    /// Runs a command in backticks after a space and `!`.
+    RunsCommands,
+    /// Runs it without the space too.
+    RunsCommandsAnywhere,
 }
 
 /// What a playbook may ask of any harness.

@@ -1,17 +1,21 @@
 //! The lint pass: rules over a pack and over what it renders to in every harness.
 
 pub mod cost;
+pub mod fix;
+pub mod graph;
 pub mod report;
 pub mod rules;
+mod targets;
 mod unit;
 
 use anyhow::Result;
 use rayon::prelude::*;
 
-use crate::diagnostic::{Diagnostic, Severity};
-use crate::pack::{Content, Pack};
+use crate::diagnostic::{Diagnostic, Severity, fault};
+use crate::pack::{Content, Pack, SPEC_FILE};
 use crate::render::{RouterRenderer, Setting};
-use cost::Cost;
+use cost::{Cost, Size};
+use graph::Graph;
 use unit::Unit;
 
 #[derive(Default)]
@@ -21,35 +25,66 @@ pub struct Findings {
     /// For each harness.
     pub costs: Vec<Cost>,
     pub skills: usize,
+    /// Empty unless it was asked for.
+    pub graph: Graph,
 }
 
 impl Findings {
+    pub fn absorb(&mut self, other: Self) {
+        self.diagnostics.extend(other.diagnostics);
+        self.costs.extend(other.costs);
+        self.skills += other.skills;
+        self.graph.extend(other.graph);
+    }
+
     pub fn count(&self, severity: Severity) -> usize {
         self.diagnostics.iter().filter(|diagnostic| diagnostic.severity == severity).count()
     }
 }
 
-pub fn check(pack: &Pack, setting: Setting) -> Result<Findings> {
+pub fn check(pack: &Pack, setting: Setting, wants_graph: bool) -> Result<Findings> {
     let mut findings = Findings { diagnostics: pack.faults.clone(), ..Findings::default() };
+    findings.diagnostics.extend(pack.rules.keys().filter(|name| rules::find(name).is_none()).map(|name| {
+        Diagnostic::of_file(fault::INVALID_CONFIG, SPEC_FILE, format!("rules: unknown rule `{name}`"))
+            .help(rules::unknown_hint(name))
+    }));
+    let check_unit = |unit: Unit| Findings {
+        diagnostics: rules::run(&unit, &pack.rules),
+        graph: if wants_graph { graph::of_unit(&unit) } else { Graph::new() },
+        costs: unit.into_cost().into_iter().collect(),
+        skills: 0,
+    };
     match &pack.content {
         Content::Plain(collection) => {
-            let check_skill = |skill| Ok(rules::run(&Unit::of_skill(collection, skill, setting.adapters)?));
-            findings.diagnostics.extend(
-                collection.skills.par_iter().map(check_skill).collect::<Result<Vec<_>>>()?.into_iter().flatten(),
-            );
+            let check_skill = |skill| {
+                let unit = Unit::of_skill(collection, skill, setting.adapters)?;
+                Ok((unit.entry().map_or(0, |(_, header)| cost::advertised_bytes(header)), check_unit(unit)))
+            };
+            let checked = collection.skills.par_iter().map(check_skill).collect::<Result<Vec<_>>>()?;
+            let every_turn = Size::of(checked.iter().map(|(bytes, _)| bytes).sum());
+            findings.costs = setting
+                .adapters
+                .names()
+                .map(|harness| Cost { harness: harness.into(), every_turn, ..Cost::default() })
+                .collect();
+            checked.into_iter().for_each(|(_, found)| findings.absorb(found));
             findings.skills = collection.skills.len();
         }
         Content::Router(router) => {
             let renderer = RouterRenderer::new(router, setting)?;
             let check_harness = |adapter| {
                 let rendered = renderer.render(adapter)?;
-                let unit = Unit::of_router(router, &renderer, &rendered, adapter, setting.adapters);
-                Ok(([rules::run(&unit), rendered.faults.clone()].concat(), unit.into_cost()))
+                let mut found = check_unit(Unit::of_router(router, &renderer, &rendered, adapter, setting.adapters));
+                found.diagnostics.extend(rendered.faults);
+                Ok(found)
             };
-            for (diagnostics, cost) in setting.adapters.par_iter().map(check_harness).collect::<Result<Vec<_>>>()? {
-                findings.diagnostics.extend(diagnostics);
-                findings.costs.extend(cost);
-            }
+            setting
+                .adapters
+                .par_iter()
+                .map(check_harness)
+                .collect::<Result<Vec<_>>>()?
+                .into_iter()
+                .for_each(|found| findings.absorb(found));
             findings
                 .diagnostics
                 .extend(setting.adapters.iter().take(1).flat_map(|adapter| renderer.undefined_names(adapter)));

@@ -1,16 +1,17 @@
 //! What a rule looks at: one skill folder as it would be installed.
 
-use std::collections::BTreeMap;
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::cost::Cost;
-use crate::adapter::{Adapter, Adapters};
+use crate::adapter::{Adapter, Adapters, Quirk};
 use crate::diagnostic::Source;
 use crate::files::{self, Blob, below, join};
-use crate::pack::markdown::{self, Outline};
+use crate::pack::markdown::{self, Link, Outline};
 use crate::pack::{Collection, ENTRY_FILE, Header, Part, RouterPack, Skill};
 use crate::render::{Page, Rendered, RouterRenderer};
 
@@ -20,6 +21,9 @@ pub struct Unit<'a> {
     pub adapters: &'a Adapters,
     /// Its Markdown files, sorted by path.
     pub documents: Vec<Document>,
+    /// Its other text files.
+    others: Vec<Page>,
+    lower_case: OnceCell<HashMap<String, String>>,
     /// Every file, by the path that links are written against.
     pub files: BTreeMap<String, &'a Arc<Blob>>,
 }
@@ -30,7 +34,10 @@ pub enum Kind<'a> {
 }
 
 pub struct Router<'a> {
+    pub pack: &'a RouterPack,
     pub adapter: &'a Adapter,
+    /// Whether every page could be rendered.
+    pub is_whole: bool,
     pub cost: Cost,
 }
 
@@ -81,18 +88,22 @@ impl Document {
 }
 
 /// Where a path leads once the pack is installed.
-pub enum Destination {
-    File(String),
+pub enum Destination<'a> {
+    File(String, &'a Arc<Blob>),
     Folder(String),
     Nothing,
 }
 
 impl<'a> Unit<'a> {
     pub fn of_skill(collection: &'a Collection, skill: &'a Skill, adapters: &'a Adapters) -> Result<Self> {
-        let mut documents = Vec::new();
-        for (path, blob) in skill.files.iter().filter(|(path, _)| markdown::is_markdown(path)) {
-            let page =
-                Page::literal(Source::new(collection.shown(skill, path), String::from_utf8_lossy(&blob.bytes()?)));
+        let (mut documents, mut others) = (Vec::new(), Vec::new());
+        for (path, blob) in &skill.files {
+            let bytes = blob.bytes()?;
+            if !markdown::is_markdown(path) {
+                others.extend(as_text(collection.shown(skill, path), &bytes));
+                continue;
+            }
+            let page = Page::literal(Source::new(collection.shown(skill, path), String::from_utf8_lossy(&bytes)));
             documents.push(match path.as_str() {
                 ENTRY_FILE => {
                     let header = page.header().ok().filter(|_| skill.header.is_some());
@@ -102,7 +113,14 @@ impl<'a> Unit<'a> {
             });
         }
         let files = skill.files.iter().map(|(path, blob)| (path.clone(), blob)).collect();
-        Ok(Self { kind: Kind::Plain { collection, skill }, adapters, documents, files })
+        Ok(Self {
+            kind: Kind::Plain { collection, skill },
+            adapters,
+            documents,
+            others,
+            lower_case: OnceCell::new(),
+            files,
+        })
     }
 
     pub fn of_router(
@@ -125,8 +143,14 @@ impl<'a> Unit<'a> {
             let blob = files.remove(&renderer.installed_path(path)).unwrap_or(&file.blob);
             files.insert(path.clone(), blob);
         }
-        let kind = Kind::Router(Box::new(Router { adapter, cost: Cost::default() }));
-        let mut unit = Self { kind, adapters, documents, files };
+        let is_whole = pack
+            .files
+            .iter()
+            .all(|(path, file)| rendered.pages.contains_key(path) || (!file.is_template && file.part == Part::Other));
+        let kind = Kind::Router(Box::new(Router { pack, adapter, is_whole, cost: Cost::default() }));
+        let others = pack.files.iter().filter(|(path, _)| !markdown::is_markdown(path));
+        let others = others.filter_map(|(_, file)| as_text(file.name.clone(), &file.blob.bytes().ok()?)).collect();
+        let mut unit = Self { kind, adapters, documents, others, lower_case: OnceCell::new(), files };
         let cost = Cost::of(&unit, pack, adapter, &rendered.tree);
         if let Kind::Router(router) = &mut unit.kind {
             router.cost = cost;
@@ -136,6 +160,44 @@ impl<'a> Unit<'a> {
 
     pub fn router(&self) -> Option<&Router<'a>> {
         if let Kind::Router(router) = &self.kind { Some(router) } else { None }
+    }
+
+    pub fn skill(&self) -> Option<&'a Skill> {
+        if let Kind::Plain { skill, .. } = &self.kind { Some(skill) } else { None }
+    }
+
+    /// The file that a harness loads, if its header is readable.
+    pub fn entry(&self) -> Option<(&Document, &Header)> {
+        let entry = self.document(self.router().map_or(ENTRY_FILE, |router| &router.pack.router))?;
+        Some((entry, entry.header.as_ref()?))
+    }
+
+    pub fn texts(&self) -> impl Iterator<Item = &Page> {
+        self.documents.iter().map(|document| &document.page).chain(&self.others)
+    }
+
+    /// Each link by a relative path, with that path and its anchor.
+    pub fn relative_links(&self) -> impl Iterator<Item = (&Document, &Link, String, Option<String>)> {
+        let links =
+            self.documents.iter().flat_map(|document| document.outline.links.iter().map(move |link| (document, link)));
+        links.filter_map(|(document, link)| link.relative().map(|(path, anchor)| (document, link, path, anchor)))
+    }
+
+    pub fn in_any_case(&self, path: &str) -> Option<&str> {
+        let files =
+            self.lower_case.get_or_init(|| self.files.keys().map(|path| (path.to_lowercase(), path.clone())).collect());
+        files.get(&path.to_lowercase()).map(String::as_str)
+    }
+
+    /// The names of the harnesses with a quirk, for a message.
+    pub fn harnesses_with(&self, quirk: Quirk) -> String {
+        let titles: Vec<_> = self
+            .adapters
+            .iter()
+            .filter(|adapter| adapter.quirks.contains(&quirk))
+            .map(|adapter| adapter.title.as_str())
+            .collect();
+        titles.join(", ")
     }
 
     pub fn into_cost(self) -> Option<Cost> {
@@ -151,11 +213,11 @@ impl<'a> Unit<'a> {
     }
 
     /// Follows `target` from a folder of this unit. In a collection it may lead into another skill.
-    pub fn follow(&self, folder: &str, target: &str) -> Destination {
+    pub fn follow(&self, folder: &str, target: &str) -> Destination<'a> {
         if let Some(path) = markdown::follow(folder, target) {
             let inside = self.files.range(format!("{path}/")..).next();
             return match self.files.get(&path) {
-                Some(_) => Destination::File(path),
+                Some(blob) => Destination::File(path, blob),
                 None if path.is_empty() || inside.is_some_and(|(file, _)| below(&path, file).is_some()) => {
                     Destination::Folder(path)
                 }
@@ -169,7 +231,7 @@ impl<'a> Unit<'a> {
             return Destination::Nothing;
         };
         match collection.skills[other].files.iter().find(|(file, _)| below(rest, file).is_some()) {
-            Some((file, _)) if file == rest => Destination::File(format!("../{path}")),
+            Some((file, blob)) if file == rest => Destination::File(format!("../{path}"), blob),
             Some(_) => Destination::Folder(format!("../{path}")),
             None => Destination::Nothing,
         }
@@ -192,7 +254,7 @@ impl<'a> Unit<'a> {
                 .map(|folder| self.follow(folder, &target))
                 .find(|to| !matches!(to, Destination::Nothing))
             {
-                Some(Destination::File(path)) => found.push(path),
+                Some(Destination::File(path, _)) => found.push(path),
                 Some(Destination::Folder(folder)) if !folder.is_empty() => {
                     found.extend(self.files.keys().filter(|path| below(&folder, path).is_some()).cloned())
                 }
@@ -203,4 +265,8 @@ impl<'a> Unit<'a> {
         found.dedup();
         found
     }
+}
+
+fn as_text(name: String, bytes: &[u8]) -> Option<Page> {
+    Some(Page::literal(Source::new(name, str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'))?)))
 }

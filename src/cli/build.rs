@@ -31,12 +31,19 @@ pub struct Args {
     /// Print unified diffs against what is installed, or against --out, and write nothing
     #[arg(long)]
     dry_run: bool,
+    /// Build again whenever a file is saved
+    #[arg(long)]
+    watch: bool,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }
 
 pub fn run(args: &Args) -> Result<Answer> {
+    if args.watch { super::watch::run(&args.target.pack, || build(args)) } else { build(args) }
+}
+
+fn build(args: &Args) -> Result<Answer> {
     let context = Context::load(args.target.scope.chosen())?;
     let scope = context.open(false)?;
     let request = args.target.request(true);

@@ -1,23 +1,26 @@
 //! `gstack check`
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use anyhow::Result;
 use camino::Utf8Path;
+use rayon::prelude::*;
 
-use super::Answer;
 use super::ui::{self, BAD, BOLD, GOOD, WARN, paint};
+use super::{Answer, watch};
 use crate::adapter::Adapters;
-use crate::check::cost::ROUTER_BUDGET;
+use crate::check::cost::{Cost, ROUTER_BUDGET, Size};
+use crate::check::rules::{Level, Rule};
 use crate::check::{self, Findings, report, rules};
 use crate::config::{Config, PackConfig, Places, Scope};
 use crate::diagnostic::Severity;
 use crate::error::{Faults, hinted};
 use crate::files::{self, FileCache, shown};
 use crate::install::{Store, request};
-use crate::pack::{self, BUILT_IN, LoadOptions, Pack, PackSource, SPEC_FILE, Selection};
+use crate::pack::{self, BUILT_IN, LoadOptions, Pack, PackSource, Selection};
 use crate::render::Setting;
-use crate::text::{self, count};
+use crate::text::count;
 
 /// Lint a pack, as it would be installed in every harness
 #[derive(clap::Args)]
@@ -39,7 +42,19 @@ pub struct Args {
     /// Exit 1 on warnings too
     #[arg(long)]
     strict: bool,
-    /// Print what a rule checks, and why
+    /// Make the repairs that are sure to be right
+    #[arg(long)]
+    fix: bool,
+    /// Check again whenever a file is saved
+    #[arg(long)]
+    watch: bool,
+    /// Also print what the pack costs a model's context, in each harness
+    #[arg(long)]
+    cost: bool,
+    /// Print the pack's links as a Mermaid flowchart; findings go to stderr
+    #[arg(long, conflicts_with_all = ["format", "json"])]
+    graph: bool,
+    /// Print what a rule checks, and why; `all` prints every rule
     #[arg(long, value_name = "RULE", exclusive = true)]
     explain: Option<String>,
 }
@@ -48,26 +63,59 @@ pub struct Args {
 enum Format {
     Text,
     Json,
+    Sarif,
+    Github,
 }
 
+/// One repair can uncover another, such as a quoted boolean behind a misspelt key.
+const FIX_ROUNDS: usize = 5;
+
 pub fn run(args: &Args) -> Result<Answer> {
-    if let Some(name) = &args.explain {
-        return explain(name);
+    match &args.explain {
+        Some(name) => explain(name),
+        None if args.watch => watch::run(&[args.pack.clone().unwrap_or_else(|| ".".into())], || check_once(args)),
+        None => check_once(args),
     }
-    let (names, findings) = Checker::new(args)?.check_all()?;
+}
+
+fn check_once(args: &Args) -> Result<Answer> {
+    let checker = Checker::new(args)?;
+    let (mut names, mut findings) = checker.check_all()?;
+    for _ in (0..FIX_ROUNDS).take_while(|_| args.fix) {
+        let changed = check::fix::apply(&findings.diagnostics)?;
+        if changed.is_empty() {
+            break;
+        }
+        changed.iter().for_each(|file| ui::note(&format!("fixed {file}")));
+        (names, findings) = checker.check_all()?;
+    }
     match if args.json { Format::Json } else { args.format } {
-        Format::Text => ui::print(&to_text(&names, &findings)?)?,
+        _ if args.graph => {
+            ui::eprint(&to_text(&names, &findings, args.cost)?);
+            ui::print(&check::graph::to_mermaid(&findings.graph))?;
+        }
+        Format::Text => ui::print(&to_text(&names, &findings, args.cost)?)?,
         Format::Json => ui::print_json(&report::json(&names, &findings))?,
+        Format::Sarif => ui::print_json(&report::sarif(&findings))?,
+        Format::Github => ui::print(&report::github(&findings))?,
     }
     Ok(Answer::yes_if(findings.count(Severity::Error) == 0 && (!args.strict || findings.diagnostics.is_empty())))
 }
 
 fn explain(name: &str) -> Result<Answer> {
-    let unknown = || {
-        hinted(format!("unknown rule `{name}`"), text::choices(name, "rules", rules::ALL.iter().map(|rule| rule.name)))
+    let page = |rule: &Rule| {
+        let level = match rule.level {
+            Level::Error => "An error.",
+            Level::Warning => "A warning.",
+            Level::ErrorInRouter => "An error in a router pack, a warning in a plain collection.",
+        };
+        format!("{}\n\n{}\n{level}\n", paint(BOLD, format!("## {}", rule.name)), rule.doc())
     };
-    let rule = rules::ALL.iter().find(|rule| rule.name.eq_ignore_ascii_case(name)).ok_or_else(unknown)?;
-    ui::print(&format!("{}\n\n{}", paint(BOLD, format!("## {}", rule.name)), rule.doc()))?;
+    ui::print(&match rules::find(name) {
+        Some(rule) => page(rule),
+        None if name == "all" => rules::ALL.iter().map(page).collect::<Vec<_>>().join("\n"),
+        None => return Err(hinted(format!("unknown rule `{name}`"), rules::unknown_hint(name))),
+    })?;
     Ok(Answer::Yes)
 }
 
@@ -88,10 +136,7 @@ impl<'a> Checker<'a> {
         let current = files::current_dir()?;
         let chosen = match &self.args.pack {
             Some(text) => Some(PackSource::parse(text, current)?),
-            None => [current.into(), current.join("content")]
-                .into_iter()
-                .find(|folder| folder.join(SPEC_FILE).is_file())
-                .map(PackSource::Folder),
+            None => pack::spec_folder(current).map(PackSource::Folder),
         };
         if let Some(source) = chosen {
             return self.check_each(&[(source, None)]);
@@ -113,9 +158,7 @@ impl<'a> Checker<'a> {
                 Err(Ok(Faults(diagnostics))) => Findings { diagnostics, ..Findings::default() },
                 Err(Err(error)) => return Err(error),
             };
-            all.diagnostics.extend(findings.diagnostics);
-            all.costs.extend(findings.costs);
-            all.skills += findings.skills;
+            all.absorb(findings);
         }
         Ok((packs.iter().map(|(source, _)| source.folder().map_or(BUILT_IN, shown).into()).collect(), all))
     }
@@ -137,11 +180,12 @@ impl<'a> Checker<'a> {
             is_copy: &|folder| copies.contains(folder),
         };
         let pack = Pack::load(source, &options)?;
+        pack.notes.iter().filter(|note| note.contains(pack::ENTRY_FILE)).for_each(|note| ui::note(note));
         if let Some(pattern) = pack.unmatched().first() {
             return Err(request::no_match(pattern));
         }
         // The user-scope router is the longer of the two.
-        check::check(&pack, Setting { adapters: &self.adapters, scope: Scope::User, vars: &vars })
+        check::check(&pack, Setting { adapters: &self.adapters, scope: Scope::User, vars: &vars }, self.args.graph)
     }
 
     /// A damaged manifest is install's business; here it only means that no copy is known.
@@ -157,10 +201,46 @@ impl<'a> Checker<'a> {
     }
 }
 
-fn to_text(names: &[String], findings: &Findings) -> Result<String> {
-    let mut text: String = findings.diagnostics.iter().map(ui::diagnostic).collect();
-    for cost in &findings.costs {
-        writeln!(text, "router for {}: {} of {ROUTER_BUDGET} bytes", cost.harness, cost.router.bytes)?;
+fn cost_tables(costs: &[Cost]) -> String {
+    let cell =
+        |size: Size| if size.bytes == 0 { String::new() } else { format!("{} B, ~{} tokens", size.bytes, size.tokens) };
+    let loaded = costs.iter().map(|cost| [cost.harness.clone(), cell(cost.every_turn), cell(cost.router)]);
+    let mut playbooks: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (harness, playbook) in
+        costs.iter().flat_map(|cost| cost.playbooks.iter().map(|playbook| (cost.harness.as_str(), playbook)))
+    {
+        let row = (playbook.name.clone(), cell(playbook.size), playbook.files.len());
+        playbooks.entry(row).or_default().push(harness);
+    }
+    let row = |((name, size, files), harnesses): (_, Vec<_>)| {
+        [
+            name,
+            size,
+            format!("{files}"),
+            if harnesses.len() == costs.len() { "all".into() } else { harnesses.join(", ") },
+        ]
+    };
+    let has_playbooks = !playbooks.is_empty();
+    let playbooks =
+        ui::table(["PLAYBOOK", "WITH ALL IT LINKS TO", "FILES", "HARNESSES"], playbooks.into_iter().map(row)) + "\n";
+    ui::table(["HARNESS", "EVERY TURN", "ON STARTING THE ROUTER"], loaded)
+        + "\n"
+        + if has_playbooks { &playbooks } else { "" }
+}
+
+fn to_text(names: &[String], findings: &Findings, shows_cost: bool) -> Result<String> {
+    let mut text: String = findings.diagnostics.par_iter().map(ui::diagnostic).collect();
+    if shows_cost {
+        text += &cost_tables(&findings.costs);
+    }
+    if let Some(largest) =
+        findings.costs.iter().filter(|cost| cost.router.bytes > 0).max_by_key(|cost| cost.router.bytes)
+    {
+        writeln!(text, "Largest router: {} of {ROUTER_BUDGET} bytes, for {}", largest.router.bytes, largest.harness)?;
+    }
+    match findings.diagnostics.iter().filter(|diagnostic| diagnostic.fix.is_some()).count() {
+        0 => {}
+        fixable => writeln!(text, "--fix can repair {}", count(fixable, "finding"))?,
     }
     let verdict = match (findings.count(Severity::Error), findings.count(Severity::Warning)) {
         (0, 0) => paint(GOOD, "no findings"),

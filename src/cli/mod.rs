@@ -2,8 +2,10 @@
 
 mod build;
 mod check;
+mod init;
 mod install;
 mod models;
+mod new;
 mod plan_report;
 mod progress;
 mod schema;
@@ -12,6 +14,7 @@ mod spawn;
 mod status;
 mod ui;
 mod uninstall;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -33,6 +36,8 @@ enum Command {
     Status(status::Args),
     Build(build::Args),
     Check(check::Args),
+    Init(init::Args),
+    New(new::Args),
     Spawn(spawn::Args),
     Models(models::Args),
     Schema(schema::Args),
@@ -58,6 +63,8 @@ fn run(matches: &ArgMatches) -> Result<Answer> {
         Command::Status(args) => status::run(&args),
         Command::Build(args) => build::run(&args),
         Command::Check(args) => check::run(&args),
+        Command::Init(args) => init::run(&args),
+        Command::New(args) => new::run(&args),
         Command::Spawn(args) => spawn::run(&args, matches.subcommand().context("no command")?.1),
         Command::Models(args) => models::run(&args),
         Command::Schema(args) => schema::run(&args),

@@ -34,7 +34,7 @@ pub struct TargetArgs {
     harness: Vec<String>,
     /// A folder of skills, or `g`; repeat for several [default: the config's, else g]
     #[arg(long, value_name = "SRC")]
-    pack: Vec<String>,
+    pub pack: Vec<String>,
     #[command(flatten)]
     selection: Selection,
     /// Give a router pack another name

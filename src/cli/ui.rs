@@ -56,6 +56,12 @@ pub fn eprint(text: &str) {
     anstream::stderr().write_all(text.as_bytes()).ok();
 }
 
+pub fn clear_screen() {
+    if io::IsTerminal::is_terminal(&io::stdout()) {
+        print_bytes(b"\x1b[H\x1b[2J").ok();
+    }
+}
+
 pub fn note(message: &str) {
     eprint(&format!("{} {}\n", paint(INFO.bold(), "note:"), printable(message)));
 }
@@ -84,11 +90,19 @@ pub fn diagnostic(diagnostic: &Diagnostic) -> String {
     } else {
         let end = source.text.floor_char_boundary(whole.end.min(span.start + EXCERPT_BYTES));
         let marked = span.start.min(end) - whole.start..span.end.min(end) - whole.start;
-        let snippet = Snippet::source(&source.text[whole.start..end]).line_start(line).path(name);
+        let snippet = Snippet::source(without_secrets(&source.text[whole.start..whole.end], end - whole.start))
+            .line_start(line)
+            .path(name);
         group.element(snippet.annotation(AnnotationKind::Primary.span(marked)))
     };
     let help = diagnostic.help.iter().map(|help| Level::HELP.message(printable(help)));
     Renderer::styled().render(&[group.elements(help)]) + "\n\n"
+}
+
+/// The first `length` bytes of a line, with credentials starred out in place.
+fn without_secrets(line: &str, length: usize) -> String {
+    let stars = crate::secrets::find(line).map(|span| (span.start + 4..span.end, "*".repeat(span.len() - 4)));
+    crate::text::replace_ranges(line, stars.collect())[..length].into()
 }
 
 pub fn diff(diff: &str) -> String {

@@ -57,14 +57,19 @@ pub fn write_staged(path: &str, bytes: &[u8], executable: bool) -> io::Result<Fi
     file.write_all(bytes).map(|()| file)
 }
 
-/// Writes one of gstack's own files, whatever is there. A link stays a link.
+/// Writes a file whole, whatever is there. A link stays a link.
 pub fn write_state(path: &Utf8Path, bytes: &[u8]) -> Result<()> {
     let write = || {
         let path = resolve(path)?;
         std::fs::create_dir_all(split(path.as_str()).0)?;
         remove_optional(&temporary_path(&path))?;
         let old = Identity::of(path.as_str()).ok();
-        write_atomic(&path, bytes, false, old.as_ref().map_or(Replace::Nothing, Replace::Only))
+        write_atomic(
+            &path,
+            bytes,
+            old.is_some_and(|old| old.is_executable()),
+            old.as_ref().map_or(Replace::Nothing, Replace::Only),
+        )
     };
     write().map(drop).with_context(|| format!("cannot write {}", shown(path)))
 }

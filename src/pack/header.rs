@@ -131,6 +131,10 @@ impl Header {
         }
     }
 
+    pub fn is_unset(&self, key: &str) -> bool {
+        matches!(self.values.get(key), None | Some(Pod::Null))
+    }
+
     /// Every value as JSON, with the keys of each map sorted.
     pub fn to_json(&self) -> Map<String, Value> {
         map_to_json(&self.values)

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use pulldown_cmark::{Event, LinkType, Options, Parser, Tag};
+use pulldown_cmark::{CodeBlockKind, Event, LinkType, Options, Parser, Tag};
 
 use super::Header;
 use crate::files;
@@ -24,6 +24,9 @@ pub struct Outline {
     pub links: Vec<Link>,
     /// Code spans, without their backticks.
     pub code_spans: Vec<Range<usize>>,
+    code_blocks: Vec<Range<usize>>,
+    /// The code blocks that hold commands.
+    pub shell_blocks: Vec<Range<usize>>,
     pub headings: Vec<Heading>,
     /// The numbered items that no other list holds.
     pub steps: Vec<Range<usize>>,
@@ -71,6 +74,13 @@ impl Outline {
                 Event::Start(Tag::List(first_number)) => lists.push(first_number.is_some()),
                 Event::End(pulldown_cmark::TagEnd::List(_)) => drop(lists.pop()),
                 Event::Start(Tag::Item) if lists == [true] => outline.steps.push(range),
+                Event::Start(Tag::CodeBlock(kind)) => {
+                    if matches!(kind, CodeBlockKind::Fenced(language) if ["sh", "bash", "shell", "zsh", "console"].contains(&&*language))
+                    {
+                        outline.shell_blocks.push(range.clone());
+                    }
+                    outline.code_blocks.push(range);
+                }
                 Event::Code(code) => outline.code_spans.push(within(range, &code)),
                 _ => {}
             }
@@ -78,6 +88,18 @@ impl Outline {
         outline.links.sort_by_key(|link| link.span.start);
         outline
     }
+
+    pub fn is_in_span(&self, offset: usize) -> bool {
+        is_in_any(&self.code_spans, offset)
+    }
+
+    pub fn is_in_code(&self, offset: usize) -> bool {
+        self.is_in_span(offset) || is_in_any(&self.code_blocks, offset)
+    }
+}
+
+fn is_in_any(sorted: &[Range<usize>], offset: usize) -> bool {
+    sorted.get(sorted.partition_point(|range| range.end <= offset)).is_some_and(|range| range.contains(&offset))
 }
 
 impl Link {

@@ -10,21 +10,23 @@ mod spec;
 mod walk;
 mod yaml;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
 pub use header::Header;
 pub use plain::{Collection, Skill};
 pub use router::{Part, RouterPack};
 pub use select::Selection;
 pub use source::{BUILT_IN, PackSource};
-pub use spec::{PackSpec, SPEC_FILE};
+pub use spec::{PackSpec, RuleSetting, SPEC_FILE};
 
 use crate::config::read_toml;
 use crate::diagnostic::Diagnostic;
 use crate::files::{self, Blob, Boundary, FileCache, HeaderFacts};
+use crate::platform::Identity;
 
 pub const ENTRY_FILE: &str = "SKILL.md";
 /// The folder in which `gstack build` keeps the manifest of its output.
@@ -36,6 +38,7 @@ pub struct Pack {
     pub faults: Vec<Diagnostic>,
     /// What the user should hear about, such as parts that are left out.
     pub notes: Vec<String>,
+    pub rules: BTreeMap<String, RuleSetting>,
 }
 
 pub enum Content {
@@ -72,6 +75,19 @@ impl Pack {
         let spec: PackSpec = read_toml(&root.join(SPEC_FILE), &Boundary::Project(root.clone()))?.unwrap_or_default();
         if spec.router.is_some() { router::load_folder(root, spec, options) } else { plain::load(root, spec, options) }
     }
+}
+
+/// The folder with a `pack.toml` that is meant when a command runs in `folder`.
+pub fn spec_folder(folder: &Utf8Path) -> Option<Utf8PathBuf> {
+    [folder.into(), folder.join("content")].into_iter().find(|folder| folder.join(SPEC_FILE).is_file())
+}
+
+/// Changes whenever a file of the pack in `folder` is saved, added or removed.
+pub fn identities(folder: &Utf8Path) -> Option<BTreeMap<String, Identity>> {
+    let options =
+        LoadOptions { cache: &FileCache::empty(), selections: &[], name: None, additions: None, is_copy: &|_| false };
+    let contents = walk::everything(&folder.canonicalize_utf8().ok()?, &options).ok()?;
+    Some(contents.files.into_iter().map(|found| (found.path, found.identity)).collect())
 }
 
 /// Whether the Agent Skills standard allows `name` for a skill.

@@ -25,6 +25,8 @@ pub struct RouterPack {
 }
 
 pub struct RouterFile {
+    /// As it is shown to the user.
+    pub name: String,
     pub blob: Arc<Blob>,
     pub part: Part,
     pub is_template: bool,
@@ -142,10 +144,10 @@ fn assemble(spec_name: String, mut layers: Layers, spec: PackSpec, options: &Loa
         let source = bytes.and_then(|bytes| {
             read_text(&shown_name, &bytes, part, is_template).map_err(|fault| layers.faults.push(fault)).ok()
         });
-        files.insert(path, RouterFile { blob, part, is_template, source });
+        files.insert(path, RouterFile { name: shown_name, blob, part, is_template, source });
     }
     let pack = RouterPack { name: name.into(), router: router.into(), files };
-    Ok(Pack { content: Content::Router(pack), faults: layers.faults, notes: Vec::new() })
+    Ok(Pack { content: Content::Router(pack), faults: layers.faults, notes: Vec::new(), rules: spec.rules })
 }
 
 fn read_text(name: &str, bytes: &[u8], part: Part, is_template: bool) -> Result<Arc<Source>, Diagnostic> {

@@ -1,5 +1,7 @@
 //! The format of `pack.toml`.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -21,4 +23,15 @@ pub struct PackSpec {
     pub only: Vec<String>,
     /// Names or path globs of what the pack leaves out.
     pub skip: Vec<String>,
+    /// Changes how `gstack check` treats a rule, by the rule's name.
+    pub rules: BTreeMap<String, RuleSetting>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum RuleSetting {
+    Off,
+    #[serde(alias = "warn")]
+    Warning,
+    Error,
 }

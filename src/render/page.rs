@@ -34,6 +34,11 @@ impl Page {
         self.rendered.as_ref().map_or(&self.source.text, |(text, _)| text)
     }
 
+    /// Whether some of its text comes from another template, `other`.
+    pub fn includes(&self, other: &Arc<Source>) -> bool {
+        self.rendered.iter().flat_map(|(_, stretches)| stretches).any(|stretch| Arc::ptr_eq(&stretch.source, other))
+    }
+
     /// A diagnostic at the source of `span`, a range of [`Page::text`].
     pub fn fault(&self, rule: &'static str, span: Range<usize>, message: impl Into<String>) -> Diagnostic {
         let Some((_, stretches)) = &self.rendered else { return Diagnostic::new(rule, &self.source, span, message) };

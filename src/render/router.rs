@@ -172,7 +172,7 @@ impl<'a> RouterRenderer<'a> {
     }
 
     fn legend(&self, adapter: &Adapter) -> Result<Vec<Value>, Diagnostic> {
-        let name = format!("adapters/{}/adapter.toml", adapter.name);
+        let name = adapter.shown("adapter.toml");
         let render = |line: &Option<String>| match line {
             Some(line) if line.contains('{') => self.engine.text(&name, line, self.context(adapter)).map(Some),
             line => Ok(line.clone()),
@@ -196,7 +196,7 @@ impl<'a> RouterRenderer<'a> {
     }
 
     fn adapter_file(&self, adapter: &Adapter, file: &str) -> Result<String, Diagnostic> {
-        let name = format!("adapters/{}/{file}", adapter.name);
+        let name = adapter.shown(file);
         let missing =
             || Diagnostic::of_file(fault::TEMPLATE_ERROR, &name, format!("the adapter's template {name} is missing"));
         self.engine.text(&name, adapter.files.get(file).ok_or_else(missing)?, self.context(adapter))

@@ -1,24 +1,32 @@
-use crate::check::unit::{Destination, Unit};
+use crate::check::targets::{self, Found};
+use crate::check::unit::Unit;
 use crate::diagnostic::Diagnostic;
 
 rule! {
     /// A relative link leads to no installed file.
     ///
-    /// The model follows the link, finds nothing, and carries on without the page.
+    /// The model follows the link, finds nothing, and carries on without the page. A link to a file elsewhere in the
+    /// repository breaks too, because only the skill's own folder is installed.
+    ///
+    /// Links in code are examples, and are not checked. In a plain collection a link may also start at the skill's folder or
+    /// with `{baseDir}`, and placeholders such as `(url)` or `(path/to/file.md)` are left alone.
     name: "broken-link", ErrorInRouter, check
 }
 
 fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
-    for document in &unit.documents {
-        for link in &document.outline.links {
-            let Some((path, _)) = link.relative().filter(|(path, _)| !path.is_empty()) else { continue };
-            if matches!(unit.follow(document.folder(), &path), Destination::Nothing) {
-                found.push(document.fault(
-                    RULE.name,
-                    link.span.clone(),
-                    format!("the link to `{path}` leads to no file"),
-                ));
+    for (document, link, path, _) in unit.relative_links().filter(|(_, _, path, _)| !path.is_empty()) {
+        let fault = |problem: &str| {
+            document.fault(RULE.name, link.span.clone(), format!("the link to `{path}` leads {problem}"))
+        };
+        match targets::find(unit, document, &path) {
+            Found::NotInstalled => found.push(
+                fault("to a file that is not installed there")
+                    .help("move the file into this skill's folder, or link to it by URL"),
+            ),
+            Found::Nothing if unit.router().is_some() || !targets::is_placeholder(unit, document, &path) => {
+                found.push(fault("to no file").help(targets::suggest(unit, &path)));
             }
+            _ => {}
         }
     }
 }

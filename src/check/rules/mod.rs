@@ -1,7 +1,10 @@
 //! The rules. Each is one file, whose doc comment is its page for users.
 
+use std::collections::BTreeMap;
+
 use super::unit::Unit;
 use crate::diagnostic::{Diagnostic, Severity};
+use crate::pack::RuleSetting;
 
 pub struct Rule {
     pub name: &'static str,
@@ -20,6 +23,11 @@ pub enum Level {
 }
 
 impl Rule {
+    /// The first paragraph of its page.
+    pub fn summary(&self) -> String {
+        self.doc.iter().take_while(|line| !line.is_empty()).map(|line| line.trim()).collect::<Vec<_>>().join(" ")
+    }
+
     /// The rule's page, in Markdown.
     pub fn doc(&self) -> String {
         self.doc.iter().flat_map(|line| [line.strip_prefix(' ').unwrap_or(line), "\n"]).collect()
@@ -38,24 +46,121 @@ macro_rules! rule {
     };
 }
 
+mod broken_anchor;
 mod broken_link;
+mod cut_value;
+mod duplicate_name;
 mod duplicate_step_id;
+mod enforcement_prose;
+mod executed_text;
 mod harness_name;
+mod hidden_unicode;
+mod invalid_config;
+mod invalid_name;
 mod invalid_role;
+mod link_case;
+mod long_value;
+mod missing_description;
+mod missing_file;
+mod missing_step_id;
+mod misspelt_key;
+mod name_mismatch;
+mod not_utf8;
 mod over_budget;
+mod pasted_credential;
+mod quoted_boolean;
+mod substituted_text;
+mod template_error;
+mod text_above_header;
+mod unknown_role;
+mod unknown_verb;
+mod unmapped_verb;
+mod unquoted_value;
+mod unreachable_file;
+mod unreadable_header;
+mod unusable_file;
+mod wrong_type;
 
 /// Sorted by name.
-pub const ALL: &[Rule] =
-    &[broken_link::RULE, duplicate_step_id::RULE, harness_name::RULE, invalid_role::RULE, over_budget::RULE];
+pub const ALL: &[Rule] = &[
+    broken_anchor::RULE,
+    broken_link::RULE,
+    cut_value::RULE,
+    duplicate_name::RULE,
+    duplicate_step_id::RULE,
+    enforcement_prose::RULE,
+    executed_text::RULE,
+    harness_name::RULE,
+    hidden_unicode::RULE,
+    invalid_config::RULE,
+    invalid_name::RULE,
+    invalid_role::RULE,
+    link_case::RULE,
+    long_value::RULE,
+    missing_description::RULE,
+    missing_file::RULE,
+    missing_step_id::RULE,
+    misspelt_key::RULE,
+    name_mismatch::RULE,
+    not_utf8::RULE,
+    over_budget::RULE,
+    pasted_credential::RULE,
+    quoted_boolean::RULE,
+    substituted_text::RULE,
+    template_error::RULE,
+    text_above_header::RULE,
+    unknown_role::RULE,
+    unknown_verb::RULE,
+    unmapped_verb::RULE,
+    unquoted_value::RULE,
+    unreachable_file::RULE,
+    unreadable_header::RULE,
+    unusable_file::RULE,
+    wrong_type::RULE,
+];
 
-pub fn run(unit: &Unit) -> Vec<Diagnostic> {
-    let mut found = Vec::new();
+/// Written in a comment with the names of rules, it silences them on its line or, alone on a line, on the next.
+const SILENCER: &str = "gstack-ignore";
+
+pub fn find(name: &str) -> Option<&'static Rule> {
+    ALL.iter().find(|rule| rule.name.eq_ignore_ascii_case(name))
+}
+
+pub fn unknown_hint(name: &str) -> String {
+    crate::text::choices(name, "rules", ALL.iter().map(|rule| rule.name))
+}
+
+pub fn run(unit: &Unit, settings: &BTreeMap<String, RuleSetting>) -> Vec<Diagnostic> {
+    let mut all = Vec::new();
     for (rule, check) in ALL.iter().filter_map(|rule| Some((rule, rule.check?))) {
-        let first = found.len();
+        let is_lenient =
+            rule.level == Level::Warning || (rule.level == Level::ErrorInRouter && unit.router().is_none());
+        let severity = match settings.iter().find(|(name, _)| name.eq_ignore_ascii_case(rule.name)) {
+            Some((_, RuleSetting::Off)) => continue,
+            Some((_, RuleSetting::Error)) => Some(Severity::Error),
+            Some((_, RuleSetting::Warning)) => Some(Severity::Warning),
+            None => is_lenient.then_some(Severity::Warning),
+        };
+        let mut found = Vec::new();
         check(unit, &mut found);
-        if rule.level == Level::Warning || (rule.level == Level::ErrorInRouter && unit.router().is_none()) {
-            found[first..].iter_mut().for_each(|diagnostic| diagnostic.severity = Severity::Warning);
-        }
+        let heard = found.into_iter().filter(|diagnostic| !is_silenced(diagnostic));
+        all.extend(
+            heard.map(|diagnostic| Diagnostic { severity: severity.unwrap_or(diagnostic.severity), ..diagnostic }),
+        );
     }
-    found
+    all
+}
+
+fn is_silenced(Diagnostic { rule, source, span, .. }: &Diagnostic) -> bool {
+    let names_the_rule = |line: &str| {
+        let names = line.split_once(SILENCER).map_or("", |(_, names)| names);
+        names
+            .split(|c: char| !c.is_alphanumeric() && c != '-')
+            .any(|name| name.trim_end_matches('-').eq_ignore_ascii_case(rule))
+    };
+    let (_, line) = source.line_at(span.start);
+    let above = line.start.checked_sub(1).map_or("", |end| &source.text[source.line_at(end).1]);
+    let is_only_a_comment =
+        above.split_once(SILENCER).is_some_and(|(before, _)| !before.contains(char::is_alphanumeric));
+    names_the_rule(&source.text[line]) || (is_only_a_comment && names_the_rule(above))
 }

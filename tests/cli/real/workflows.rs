@@ -6,8 +6,10 @@ use super::{Reply, Request, World};
 use crate::support::Runnable;
 
 const TASK: &str = "how do \"retries\" work?\nDon't skip the 'second' line.";
-const BRIEFS: [&str; 2] =
-    ["GOAL: trace `retry()` for SLICE-1.\nSCOPE: src/", "GOAL: find the \"limit\" for SLICE-2.\nSCOPE: src/"];
+const BRIEFS: [&str; 2] = [
+    "## GOAL\nTrace `retry()` and $LIMIT for SLICE-1.\n\n## SCOPE\nsrc/",
+    "GOAL: find the \"limit\" for SLICE-2.\nSCOPE: src/",
+];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Route {

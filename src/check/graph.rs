@@ -1,0 +1,38 @@
+//! A pack's links as a Mermaid flowchart.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+
+use super::unit::Unit;
+use crate::pack::{Part, markdown};
+
+/// Each page with the files that it leads to.
+pub type Graph = BTreeMap<String, BTreeSet<String>>;
+
+pub fn of_unit(unit: &Unit) -> Graph {
+    let name =
+        |path: &str| unit.skill().and_then(|skill| markdown::follow(&skill.name, path)).unwrap_or_else(|| path.into());
+    let mut graph = Graph::new();
+    for document in &unit.documents {
+        let listed =
+            unit.parts(Part::Playbook).filter(|_| document.part == Part::Router).map(|playbook| playbook.path.clone());
+        let targets = unit.references(document).into_iter().chain(listed).filter(|target| *target != document.path);
+        graph.insert(name(&document.path), targets.map(|target| name(&target)).collect());
+    }
+    graph
+}
+
+pub fn to_mermaid(graph: &Graph) -> String {
+    let nodes: BTreeSet<_> = graph.keys().chain(graph.values().flatten()).collect();
+    let ids: BTreeMap<_, _> = nodes.into_iter().zip(0..).collect();
+    let mut text = String::from("flowchart LR\n");
+    for (name, id) in &ids {
+        let escape =
+            |c: char| if c.is_alphanumeric() || "/.-_ ".contains(c) { c.into() } else { format!("#{};", u32::from(c)) };
+        writeln!(text, "  n{id}[\"{}\"]", name.chars().map(escape).collect::<String>()).ok();
+    }
+    for (from, to) in graph.iter().flat_map(|(from, targets)| targets.iter().map(move |to| (from, to))) {
+        writeln!(text, "  n{} --> n{}", ids[from], ids[to]).ok();
+    }
+    text
+}

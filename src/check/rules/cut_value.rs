@@ -1,0 +1,40 @@
+use crate::check::unit::Unit;
+use crate::diagnostic::Diagnostic;
+
+rule! {
+    /// An unquoted description holds ` #`, which starts a YAML comment.
+    ///
+    /// ```yaml
+    /// description: Posts to #general when a build fails
+    /// ```
+    ///
+    /// Every harness then shows the model only `Posts to`. `--fix` adds quotes, unless a space follows the `#`, as in a
+    /// comment that was meant.
+    name: "cut-value", Warning, check
+}
+
+fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
+    for (document, header) in unit.documents.iter().filter_map(|document| Some((document, document.header.as_ref()?))) {
+        let Some(span) =
+            header.text.contains(" #").then(|| header.entry("description")).flatten().map(|entry| entry.value)
+        else {
+            continue;
+        };
+        let (written, read) = (document.slice(&span), header.get("description").unwrap_or_default());
+        let Some((_, lost)) =
+            written.split_once(" #").filter(|_| !written.starts_with(['"', '\'', '|', '>']) && !read.contains(" #"))
+        else {
+            continue;
+        };
+        if !lost.contains(super::SILENCER) {
+            let harnesses =
+                unit.adapters.iter().map(|adapter| adapter.title.as_str()).take(2).collect::<Vec<_>>().join(", ");
+            let message = format!(
+                "` #` starts a comment, so {harnesses} and the rest read only `{}`",
+                crate::text::cut(read, 60)
+            );
+            let fault = document.fault(RULE.name, span.clone(), message).help("put the value in double quotes");
+            found.push(if lost.starts_with(' ') { fault } else { fault.fix(written, header.quote(span)) });
+        }
+    }
+}

@@ -1,0 +1,73 @@
+use std::ops::Range;
+
+use crate::check::targets::{self, Found};
+use crate::check::unit::{Destination, Document, Unit};
+use crate::diagnostic::Diagnostic;
+
+rule! {
+    /// The text tells the model to run or read a script or reference that the skill does not ship.
+    ///
+    /// ```markdown
+    /// Run `scripts/validate.py` first.
+    /// ```
+    ///
+    /// Such a path may also mean a file of the user's project, or be an example. So it is reported only where it starts with
+    /// `{baseDir}` or a variable for the skill's folder, or where a sentence of the entry file points at it directly.
+    name: "missing-file", ErrorInRouter, check
+}
+
+const BUNDLED: [&str; 5] = ["scripts/", "references/", "reference/", "resources/", "assets/"];
+const POINTERS: [&str; 12] =
+    ["run", "execute", "use", "see", "read", "load", "consult", "call", "open", "follow", "using", "running"];
+const HEDGES: [&str; 9] = ["example", "e.g.", "such as", "if ", "your ", "project", "repo", "create", "would"];
+
+fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
+    for document in unit.documents.iter().filter(|document| document.text().contains('/')) {
+        let spans = document.outline.code_spans.iter().map(|span| (span, true));
+        for (code, is_inline) in spans.chain(document.outline.shell_blocks.iter().map(|block| (block, false))) {
+            let text = document.slice(code);
+            for word in
+                text.split(|c: char| c.is_whitespace() || "\"'`=()".contains(c)).filter(|word| word.contains('/'))
+            {
+                let start = code.start + (word.as_ptr().addr() - text.as_ptr().addr());
+                let path = word.trim_end_matches([',', ';', '.', ':']);
+                if is_missing(unit, document, path, is_inline.then_some(code)) {
+                    let fault =
+                        document.fault(RULE.name, start..start + path.len(), format!("the skill has no file `{path}`"));
+                    found.push(fault.help(targets::suggest(unit, path)));
+                }
+            }
+        }
+    }
+}
+
+fn is_missing(unit: &Unit, document: &Document, path: &str, inline: Option<&Range<usize>>) -> bool {
+    let rooted = targets::from_the_root(path);
+    let inside = rooted.unwrap_or(path).trim_start_matches("./");
+    let folder = BUNDLED.into_iter().find(|folder| inside.starts_with(folder));
+    let is_a_file = crate::files::split(inside).1.contains('.');
+    if !is_a_file || (rooted.is_none() && folder.is_none()) || targets::has_placeholder(inside) {
+        return false;
+    }
+    let is_in_the_entry = unit.entry().is_some_and(|(entry, _)| entry.path == document.path) || unit.router().is_some();
+    let has_folder = || matches!(unit.follow("", folder.unwrap_or_default()), Destination::Folder(_));
+    let is_meant = match inline.map(|span| words_before(document.text(), span.start)) {
+        Some(before) if HEDGES.iter().any(|hedge| before.contains(hedge)) => false,
+        _ if rooted.is_some() => is_in_the_entry || has_folder(),
+        Some(before) => {
+            is_in_the_entry
+                && (has_folder()
+                    || before.split(|c: char| !c.is_alphabetic()).rev().take(6).any(|word| POINTERS.contains(&word)))
+        }
+        None => is_in_the_entry && has_folder(),
+    };
+    is_meant
+        && matches!(unit.follow("", inside), Destination::Nothing)
+        && matches!(targets::find(unit, document, path), Found::Nothing | Found::OtherCase(_))
+}
+
+/// The end of the line before `offset`, in lower case.
+fn words_before(text: &str, offset: usize) -> String {
+    let before = &text[text.floor_char_boundary(offset.saturating_sub(200))..offset];
+    before.rsplit('\n').next().unwrap_or_default().to_lowercase()
+}

@@ -1,0 +1,20 @@
+use crate::check::unit::Unit;
+use crate::diagnostic::Diagnostic;
+use crate::files;
+
+rule! {
+    /// A skill's `name` differs from its folder's, which the Agent Skills standard forbids.
+    ///
+    /// Some harnesses go by the header and others by the folder, so a copied skill answers to different commands. A skill
+    /// at the root of a pack is exempt, since whoever clones it names that folder.
+    name: "name-mismatch", Error, check
+}
+
+fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
+    let Some(((entry, header), skill)) = unit.entry().zip(unit.skill()) else { return };
+    let folder = files::split(&skill.folder).1;
+    if header.get("name") == Some(&skill.name) && !folder.is_empty() && folder != skill.name {
+        let message = format!("the skill is named `{}`, but its folder is `{folder}`", skill.name);
+        found.push(entry.fault(RULE.name, header.span("name"), message).help("rename one of them"));
+    }
+}

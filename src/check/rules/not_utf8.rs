@@ -1,0 +1,25 @@
+use crate::check::unit::Unit;
+use crate::diagnostic::Diagnostic;
+
+rule! {
+    /// A Markdown file is not UTF-8.
+    ///
+    /// Harnesses replace each stray byte, or refuse the file. Save it with the encoding UTF-8.
+    name: "not-utf8", Error, check
+}
+
+fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
+    let is_reported = |path: &str| path == crate::pack::ENTRY_FILE && unit.entry().is_none();
+    for document in unit
+        .documents
+        .iter()
+        .filter(|document| document.text().contains(char::REPLACEMENT_CHARACTER) && !is_reported(&document.path))
+    {
+        let Some(bytes) = unit.files.get(&document.path).and_then(|blob| blob.bytes().ok()) else { continue };
+        found.extend(
+            str::from_utf8(&bytes)
+                .err()
+                .map(|error| Diagnostic::not_utf8(RULE.name, &document.source.name, &bytes, error)),
+        );
+    }
+}

@@ -1,0 +1,78 @@
+//! Works out what a path in a skill's text means, the way a model would.
+
+use std::sync::Arc;
+
+use super::unit::{Destination, Document, Kind, Unit};
+use crate::files::{self, Blob};
+use crate::pack::markdown;
+use crate::text;
+
+/// Ways of writing "this skill's folder".
+const ROOTS: [&str; 6] =
+    ["{baseDir}/", "${CLAUDE_SKILL_DIR}/", "$CLAUDE_SKILL_DIR/", "${SKILL_DIR}/", "$SKILL_DIR/", "{skillDir}/"];
+
+pub enum Found<'a> {
+    File(String, &'a Arc<Blob>),
+    Folder,
+    /// This file, whose name differs only in letter case.
+    OtherCase(String),
+    /// It exists in the repository, but not at that place once installed.
+    NotInstalled,
+    Nothing,
+}
+
+pub fn from_the_root(path: &str) -> Option<&str> {
+    ROOTS.iter().find_map(|root| path.strip_prefix(root))
+}
+
+pub fn find<'a>(unit: &Unit<'a>, document: &Document, path: &str) -> Found<'a> {
+    let (folders, path): (&[&str], _) = match from_the_root(path) {
+        Some(rest) => (&[""], rest),
+        None if unit.router().is_some() => (&[document.folder()], path),
+        None => (&[document.folder(), ""], path),
+    };
+    for folder in folders {
+        match unit.follow(folder, path) {
+            Destination::File(file, blob) => return Found::File(file, blob),
+            Destination::Folder(_) => return Found::Folder,
+            Destination::Nothing => {}
+        }
+    }
+    let wanted: Vec<_> = folders.iter().filter_map(|folder| markdown::follow(folder, path)).collect();
+    if let Some(actual) = wanted.iter().find_map(|wanted| unit.in_any_case(wanted)) {
+        return Found::OtherCase(actual.into());
+    }
+    let Kind::Plain { collection, skill } = &unit.kind else { return Found::Nothing };
+    let in_the_source = markdown::follow(&files::join(&skill.folder, folders[0]), path);
+    if in_the_source.is_some_and(|path| collection.root.join(path).exists()) {
+        Found::NotInstalled
+    } else {
+        Found::Nothing
+    }
+}
+
+pub fn has_placeholder(path: &str) -> bool {
+    let lower = path.to_lowercase();
+    path.contains(['{', '}', '<', '>', '$', '*', '[', '…', '|'])
+        || ["...", "path/to", "xxx", "nnn", "your-", "your_"].iter().any(|mark| lower.contains(mark))
+}
+
+/// Whether a link that leads nowhere is more likely a pattern for the model to fill in than a reference.
+pub fn is_placeholder(unit: &Unit, document: &Document, path: &str) -> bool {
+    let path = from_the_root(path).unwrap_or(path);
+    let is_in_a_template = document.path.to_lowercase().contains("template") || document.path.starts_with("assets/");
+    let has_folder =
+        || path.contains('/') && matches!(unit.follow(document.folder(), files::split(path).0), Destination::Folder(_));
+    has_placeholder(path) || is_in_a_template || (!files::split(path).1.contains('.') && !has_folder())
+}
+
+pub fn suggest(unit: &Unit, path: &str) -> String {
+    let name = files::split(path).1;
+    let files = || unit.files.keys().take(2000).map(String::as_str);
+    let meant = files()
+        .find(|file| files::split(file).1 == name)
+        .or_else(|| text::closest(from_the_root(path).unwrap_or(path), files()));
+    meant.map_or("add the file, or correct the path".into(), |file| {
+        format!("did you mean `{file}`, from the skill's folder?")
+    })
+}

@@ -1,0 +1,51 @@
+//! `gstack init`
+
+use anyhow::Result;
+use camino::Utf8PathBuf;
+
+use super::new::{create, require_name};
+use super::{Answer, ui};
+use crate::files::{self, shown};
+use crate::pack::{ENTRY_FILE, SPEC_FILE};
+
+/// Start a pack that passes `check --strict` and installs
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  gstack init acme           a router pack, started with /acme
+  gstack init tools --plain  a plain collection with one skill")]
+pub struct Args {
+    /// Where to start it
+    #[arg(default_value = ".")]
+    folder: Utf8PathBuf,
+    /// The name of the router, or of the first skill [default: from the folder's]
+    #[arg(long)]
+    name: Option<String>,
+    /// Start a plain collection of skills
+    #[arg(long)]
+    plain: bool,
+    /// Start a router pack [default]
+    #[arg(long, conflicts_with = "plain")]
+    router: bool,
+}
+
+pub fn run(args: &Args) -> Result<Answer> {
+    let folder = files::resolve(&files::current_dir()?.join(&args.folder))?;
+    let words = folder.file_name().unwrap_or_default().to_lowercase();
+    let words: Vec<_> = words.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let name = args.name.clone().unwrap_or_else(|| words.join("-"));
+    require_name(&name)?;
+    let files = match args.plain {
+        true => vec![(folder.join("skills").join(&name).join(ENTRY_FILE), "skill.md", name.as_str())],
+        false => vec![
+            (folder.join(SPEC_FILE), "pack.toml", name.as_str()),
+            (folder.join("router.md"), "router.md", &name),
+            (folder.join("playbooks/example.md"), "playbook.md", "example"),
+        ],
+    };
+    create(&files)?;
+    ui::note(&format!(
+        "write with `gstack check {0} --watch` running, and try it with `gstack install --pack {0}`",
+        shown(&folder)
+    ));
+    Ok(Answer::Yes)
+}

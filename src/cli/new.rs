@@ -1,0 +1,125 @@
+//! `gstack new`
+
+use std::io::Write;
+
+use anyhow::{Context, Result};
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::scope::ScopeArgs;
+use super::{Answer, ui};
+use crate::config::{Places, read_toml};
+use crate::embedded;
+use crate::error::hinted;
+use crate::files::{self, Boundary, shown};
+use crate::pack::{self, ENTRY_FILE, PackSpec, SPEC_FILE};
+
+/// Add a playbook, skill, role or principle to a pack, or to your additions to g
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  gstack new playbook release             in the pack here
+  gstack new playbook release --project   joins g in this project
+  gstack new role explorer --user         starts from g's own, and replaces it")]
+pub struct Args {
+    kind: Kind,
+    name: String,
+    /// The pack's folder [default: the pack here]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["user", "project"])]
+    pack: Option<Utf8PathBuf>,
+    #[command(flatten)]
+    scope: ScopeArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Kind {
+    Playbook,
+    Skill,
+    Role,
+    Principle,
+}
+
+pub fn run(args: &Args) -> Result<Answer> {
+    let name = &args.name;
+    require_name(name)?;
+    let (path, template) = match args.kind {
+        Kind::Playbook => (format!("playbooks/{name}.md"), "playbook.md"),
+        Kind::Skill => (format!("skills/{name}/{ENTRY_FILE}"), "skill.md"),
+        Kind::Role => (format!("roles/{name}.md"), "role.md"),
+        Kind::Principle => (format!("principles/{name}.md"), "principle.md"),
+    };
+    if let Some(scope) = args.scope.chosen() {
+        let places = Places::find()?;
+        let file = places.site(scope).boundary.resolve(&places.site(scope).additions.join(&path))?;
+        match embedded::CONTENT.get_file(&path).and_then(|file| file.contents_utf8()) {
+            Some(own) => write_new(&file, own).map(|()| ui::note("this is a copy of g's own, which it replaces"))?,
+            None => create(&[(file, template, name)]).map(|()| say_how_to_reach(args.kind, name, &path))?,
+        }
+        ui::note(&format!("`gstack install --{}` puts it to use", scope.name()));
+        return Ok(Answer::Yes);
+    }
+
+    let current = files::current_dir()?;
+    let folder = args
+        .pack
+        .as_ref()
+        .map(|pack| current.join(pack))
+        .or_else(|| current.ancestors().find_map(pack::spec_folder))
+        .unwrap_or_else(|| current.into());
+    let spec: PackSpec = read_toml(&folder.join(SPEC_FILE), &Boundary::None)?.unwrap_or_default();
+    if spec.router.is_none() && args.kind != Kind::Skill {
+        return Err(hinted(
+            format!("{} is not a router pack", shown(&folder)),
+            "start one with `gstack init`, or add to g with --user or --project",
+        ));
+    }
+    create(&[(folder.join(&path), template, name)])?;
+    if spec.router.is_some() {
+        say_how_to_reach(args.kind, name, &path);
+    }
+    Ok(Answer::Yes)
+}
+
+fn say_how_to_reach(kind: Kind, name: &str, path: &str) {
+    match kind {
+        Kind::Playbook => ui::note("the router lists it by its description"),
+        Kind::Role => ui::note(&format!("use it in a playbook's step with {{{{ spawn(\"{name}\") }}}}")),
+        Kind::Skill | Kind::Principle => {
+            ui::note(&format!("link to it from a playbook's step with [{name}](../{path})"))
+        }
+    }
+}
+
+pub fn require_name(name: &str) -> Result<()> {
+    if !pack::is_valid_name(name) {
+        return Err(hinted(
+            format!("`{name}` is not a valid name"),
+            "choose one of up to 64 lower-case letters, digits and single hyphens",
+        ));
+    }
+    Ok(())
+}
+
+/// Writes each path from its template, with its name filled in. If any of them exists, none is written.
+pub fn create(files: &[(Utf8PathBuf, &str, &str)]) -> Result<()> {
+    files.iter().try_for_each(|(path, ..)| refuse_existing(path))?;
+    for (path, template, name) in files {
+        let template = embedded::TEMPLATES.get_file(format!("new/{template}")).and_then(|file| file.contents_utf8());
+        let text = template.context("a template is missing")?.replace("NAME", name);
+        write_new(path, &text)?;
+    }
+    Ok(())
+}
+
+fn refuse_existing(path: &Utf8Path) -> Result<()> {
+    if path.symlink_metadata().is_ok() {
+        Err(hinted(format!("{} exists already", shown(path)), "edit it, or choose another name"))
+    } else {
+        Ok(())
+    }
+}
+
+fn write_new(path: &Utf8Path, text: &str) -> Result<()> {
+    refuse_existing(path)?;
+    fs_err::create_dir_all(files::split(path.as_str()).0)?;
+    fs_err::File::create_new(path)?.write_all(text.as_bytes())?;
+    ui::print(&format!("{} {}\n", ui::paint(ui::GOOD, "created"), crate::text::printable(shown(path))))
+}
