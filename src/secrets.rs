@@ -27,12 +27,43 @@ pub fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
 
 fn is_placeholder(token: &str) -> bool {
     let lower = token.to_ascii_lowercase();
+    let letters_and_digits =
+        lower.replace(|c: char| c.is_ascii_digit(), "") + " " + &lower.replace(|c: char| !c.is_ascii_digit(), "");
     let mut distinct: Vec<_> = token.bytes().skip(token.len() / 4).collect();
     distinct.sort_unstable();
     distinct.dedup();
     token.len() < 200
         && (distinct.len() < 8
-            || ["example", "xxxxx", "your", "placeholder", "redacted", "abcdefghij", "123456789"]
+            || ["example", "xxxxx", "your", "placeholder", "redacted", "abcdefg", "1234567"]
                 .iter()
-                .any(|word| lower.contains(word)))
+                .any(|word| letters_and_digits.contains(word)))
+}
+
+/// Credentials that only their setting gives away. In each, the last group is the secret.
+const SETTINGS: &str = r#"(?x)
+      (?i:api[_-]?key|access[_-]?key|secret|token|passw(?:or)?d)(?i:[_-]?key)?\\?["']?\x20?[:=]\x20?(?:\\?["']([^\s"'\\]{6,})\\?["']|([\w+/=.~@!\#%^*-]{8,}))
+    | (?:Bearer|Basic)\x20([\w+/=.~-]{16,})
+    | ://[^\s:/@"']{0,64}:([^\s/@"']{3,})@
+    | (eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,})"#;
+
+/// The text with everything that may be a credential replaced. It errs on the side of masking.
+pub fn mask(text: String) -> String {
+    static ANY: LazyLock<Regex> = LazyLock::new(|| regex(&format!("{SETTINGS}|({SHAPES})")));
+    let secret = |found: regex::bytes::Match| {
+        let (number, secret) = ANY
+            .captures_at(text.as_bytes(), found.start())?
+            .iter()
+            .enumerate()
+            .filter_map(|(number, group)| Some((number, group?)))
+            .last()?;
+        let (span, bytes) = (secret.range(), secret.as_bytes());
+        // `token = read_token` and `token = self.next` are code.
+        let is_code = number == 2 && !bytes.iter().any(u8::is_ascii_digit) && !text[..span.start].ends_with('=');
+        let is_inside_a_word = span.start == found.start()
+            && text[..span.start].ends_with(|c: char| c.is_ascii_alphanumeric())
+            && !text[..span.start].ends_with("\\n");
+        (!is_code && !is_inside_a_word).then(|| (span, "[masked]".to_owned()))
+    };
+    let secrets: Vec<_> = ANY.find_iter(text.as_bytes()).filter_map(secret).collect();
+    if secrets.is_empty() { text } else { crate::text::replace_ranges(&text, secrets) }
 }

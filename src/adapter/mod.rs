@@ -1,18 +1,19 @@
 //! What gstack knows of each harness. It is all data: a harness is a folder with an `adapter.toml`.
 
+pub mod setup;
 mod spec;
 
 use std::collections::BTreeMap;
 use std::ops::Deref;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
 
-pub use spec::{AdapterSpec, Mapping, Quirk, Subagents, Verb};
+pub use spec::{AdapterSpec, Mapping, Quirk, ROUTER_NAME, Subagents, Verb};
 
 use crate::config::{Scope, Site, env_path, parse_toml};
 use crate::error::hinted;
-use crate::{embedded, files, text};
+use crate::{embedded, files, limits, text};
 
 const SPEC_FILE: &str = "adapter.toml";
 
@@ -22,6 +23,8 @@ pub struct Adapter {
     spec: AdapterSpec,
     /// The other files of its folder: `verbs.md` and the glue templates.
     pub files: BTreeMap<String, String>,
+    /// Where it lies, if the user added it.
+    pub folder: Option<Utf8PathBuf>,
 }
 
 impl Deref for Adapter {
@@ -46,6 +49,15 @@ impl Adapter {
         Ok(site.base.join(&*self.paths.user))
     }
 
+    /// Every folder of skills that the harness loads in a scope, its own first.
+    pub fn skill_folders(&self, site: &Site) -> Result<Vec<Utf8PathBuf>> {
+        let others = if site.scope == Scope::User { &self.scans.user } else { &self.scans.project };
+        Ok([self.root(site)?.join(&*self.paths.skills)]
+            .into_iter()
+            .chain(others.iter().map(|folder| site.base.join(&**folder)))
+            .collect())
+    }
+
     /// Whether a path below the root is one that gstack could have written.
     pub fn may_own(&self, path: &str) -> bool {
         let in_a_skill = files::below(&self.paths.skills, path).is_some_and(|rest| rest.contains('/'));
@@ -54,7 +66,39 @@ impl Adapter {
 
     /// One of its files, as it is shown to the user.
     pub fn shown(&self, file: &str) -> String {
-        format!("adapters/{}/{file}", self.name)
+        self.folder
+            .as_ref()
+            .map_or_else(|| format!("adapters/{}/{file}", self.name), |folder| files::shown(&folder.join(file)).into())
+    }
+
+    fn new(name: String, mut files: BTreeMap<String, String>, folder: Option<Utf8PathBuf>) -> Result<Self> {
+        let shown = folder
+            .as_ref()
+            .map_or_else(|| format!("adapters/{name}/{SPEC_FILE}"), |folder| folder.join(SPEC_FILE).into());
+        let spec = parse_toml(&shown, files.remove(SPEC_FILE).unwrap_or_default().as_bytes())?;
+        Ok(Self { name, spec, files, folder })
+    }
+
+    fn read(folder: Utf8PathBuf) -> Result<Self> {
+        let mut files = BTreeMap::new();
+        for entry in folder
+            .read_dir_utf8()?
+            .flatten()
+            .filter(|entry| entry.path().is_file() && !entry.file_name().starts_with('.'))
+        {
+            let text = files::read_bounded(entry.path(), limits::CONFIG_BYTES)
+                .and_then(|bytes| String::from_utf8(bytes).map_err(std::io::Error::other));
+            files.insert(
+                entry.file_name().into(),
+                text::clean(&text.with_context(|| format!("cannot read {}", entry.path()))?),
+            );
+        }
+        Self::new(folder.file_name().unwrap_or_default().to_lowercase(), files, Some(folder))
+    }
+
+    /// Whether a list of harnesses, in which none means all, covers this one.
+    pub fn is_among(&self, names: &[String]) -> bool {
+        names.is_empty() || names.iter().any(|name| name.eq_ignore_ascii_case(&self.name))
     }
 
     pub fn is_on_path(&self) -> bool {
@@ -66,17 +110,26 @@ impl Adapter {
 pub struct Adapters(Vec<Adapter>);
 
 impl Adapters {
-    pub fn load() -> Result<Self> {
-        let mut adapters = Vec::new();
+    /// The built-in adapters, and those in the user's `adapters` folder, which replace their namesakes.
+    pub fn load(user: &Site) -> Result<Self> {
+        let added = user
+            .config
+            .with_file_name("adapters")
+            .read_dir_utf8()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(camino::Utf8DirEntry::into_path);
+        let mut adapters =
+            added.filter(|folder| folder.join(SPEC_FILE).exists()).map(Adapter::read).collect::<Result<Vec<_>>>()?;
         for folder in embedded::ADAPTERS.dirs() {
             let name = folder.path().to_string_lossy().into_owned();
             let entry = |(path, bytes): (&str, &[u8])| {
                 (files::split(path).1.to_owned(), String::from_utf8_lossy(bytes).into_owned())
             };
-            let mut files: BTreeMap<_, _> = embedded::files(folder).into_iter().map(entry).collect();
-            let spec = files.remove(SPEC_FILE).unwrap_or_default();
-            let spec = parse_toml(&format!("adapters/{name}/{SPEC_FILE}"), spec.as_bytes())?;
-            adapters.push(Adapter { name, spec, files });
+            if adapters.iter().all(|added| added.name != name) {
+                adapters.push(Adapter::new(name, embedded::files(folder).into_iter().map(entry).collect(), None)?);
+            }
         }
         adapters.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(Self(adapters))

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::setup::{Doctor, Extra};
 use crate::files::RelPath;
 
 /// Stands for the router's name in an adapter's values.
-const ROUTER_NAME: &str = "{name}";
+pub const ROUTER_NAME: &str = "{name}";
 
 /// How one harness loads skills, and how it carries out each verb.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -19,15 +20,20 @@ pub struct AdapterSpec {
     /// Its programs. One of them on PATH means that the harness is installed.
     #[serde(default)]
     pub programs: Vec<String>,
+    /// The version that was really run. Without it, the adapter follows the harness's documentation alone.
+    pub verified: Option<String>,
     /// What the user types to start a router. `{name}` stands for the router's name.
     start: String,
     /// Words that name the harness or its tools, and so do not belong in a router pack's own text.
     #[serde(default)]
     pub words: Vec<String>,
     pub paths: Paths,
+    /// The other folders of skills that it loads.
+    #[serde(default)]
+    pub scans: Scans,
     #[serde(default)]
     pub header: HeaderRules,
-    /// How it reads an entry file, for `gstack check`.
+    /// Where it departs from other harnesses in loading a skill.
     #[serde(default)]
     pub quirks: Vec<Quirk>,
     /// A verb with a `use` is one of the harness's capabilities.
@@ -41,6 +47,11 @@ pub struct AdapterSpec {
     /// Files installed beside a router.
     #[serde(default)]
     pub glue: Vec<Glue>,
+    /// Changes to its settings that the user can ask for with `install --extra`.
+    #[serde(default)]
+    pub extras: Vec<Extra>,
+    #[serde(default)]
+    pub doctor: Doctor,
 }
 
 impl AdapterSpec {
@@ -85,6 +96,31 @@ pub struct Subagents {
 pub struct HeaderRules {
     /// The keys of a skill's header that it acts on, beyond `name` and `description`.
     pub keys: Vec<String>,
+    /// Its own key for `allowed-tools`, which takes a list.
+    pub tool_list: Option<String>,
+    /// The file that hides a skill from the model, where `disable-model-invocation` does not.
+    pub hide: Option<HideFile>,
+    /// Whether several harnesses read the folder, so that no key is known to be ignored.
+    pub is_shared: bool,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct HideFile {
+    /// In the skill's folder.
+    pub path: RelPath,
+    pub content: String,
+    /// What a skill's own file of that name says if it hides the skill already.
+    pub setting: String,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Scans {
+    /// From the user's home.
+    pub user: Vec<RelPath>,
+    /// From the project's root.
+    pub project: Vec<RelPath>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -104,6 +140,8 @@ pub enum Quirk {
     RunsCommands,
     /// Runs it without the space too.
     RunsCommandsAnywhere,
+    /// Starts neither of two skills that have one name.
+    DuplicatesDisable,
 }
 
 /// What a playbook may ask of any harness.

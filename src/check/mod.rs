@@ -81,6 +81,7 @@ pub fn check(pack: &Pack, setting: Setting, wants_graph: bool) -> Result<Finding
             setting
                 .adapters
                 .par_iter()
+                .filter(|adapter| adapter.is_among(&pack.harnesses))
                 .map(check_harness)
                 .collect::<Result<Vec<_>>>()?
                 .into_iter()

@@ -7,10 +7,6 @@ use crate::files::{self, Blob};
 use crate::pack::markdown;
 use crate::text;
 
-/// Ways of writing "this skill's folder".
-const ROOTS: [&str; 6] =
-    ["{baseDir}/", "${CLAUDE_SKILL_DIR}/", "$CLAUDE_SKILL_DIR/", "${SKILL_DIR}/", "$SKILL_DIR/", "{skillDir}/"];
-
 pub enum Found<'a> {
     File(String, &'a Arc<Blob>),
     Folder,
@@ -21,8 +17,12 @@ pub enum Found<'a> {
     Nothing,
 }
 
+/// The rest of a path that starts with some way of writing "this skill's folder".
 pub fn from_the_root(path: &str) -> Option<&str> {
-    ROOTS.iter().find_map(|root| path.strip_prefix(root))
+    let (first, rest) = path.split_once('/')?;
+    let is_the_folder = ["{baseDir}", "{skillDir}"].contains(&first)
+        || (first.starts_with('$') && first.trim_end_matches('}').ends_with("SKILL_DIR"));
+    is_the_folder.then_some(rest)
 }
 
 pub fn find<'a>(unit: &Unit<'a>, document: &Document, path: &str) -> Found<'a> {
@@ -60,7 +60,9 @@ pub fn has_placeholder(path: &str) -> bool {
 /// Whether a link that leads nowhere is more likely a pattern for the model to fill in than a reference.
 pub fn is_placeholder(unit: &Unit, document: &Document, path: &str) -> bool {
     let path = from_the_root(path).unwrap_or(path);
-    let is_in_a_template = document.path.to_lowercase().contains("template") || document.path.starts_with("assets/");
+    let is_in_a_template = document.path.to_lowercase().contains("template")
+        || document.path.starts_with("assets/")
+        || document.path.to_uppercase().starts_with("CHANGELOG");
     let has_folder =
         || path.contains('/') && matches!(unit.follow(document.folder(), files::split(path).0), Destination::Folder(_));
     has_placeholder(path) || is_in_a_template || (!files::split(path).1.contains('.') && !has_folder())
@@ -70,6 +72,7 @@ pub fn suggest(unit: &Unit, path: &str) -> String {
     let name = files::split(path).1;
     let files = || unit.files.keys().take(2000).map(String::as_str);
     let meant = files()
+        .filter(|_| name != crate::pack::ENTRY_FILE)
         .find(|file| files::split(file).1 == name)
         .or_else(|| text::closest(from_the_root(path).unwrap_or(path), files()));
     meant.map_or("add the file, or correct the path".into(), |file| {

@@ -6,14 +6,15 @@ use anyhow::Result;
 use camino::Utf8PathBuf;
 
 use super::Answer;
-use super::install::{execute, plan};
 use super::plan_report::{Mode, Report};
 use super::scope::{Context, TargetArgs};
+use super::sync::Sync;
 use crate::config::Scope;
 use crate::error::hinted;
 use crate::files::{self, below, shown};
-use crate::install::request::Resolved;
-use crate::install::{Applied, Install, OnConflict, Plan, Session, Store, Target};
+use crate::install::pins::Pinning;
+use crate::install::request::{Resolved, Resolver};
+use crate::install::{self, Install, OnConflict, Plan, Session, Store, Target};
 use crate::pack::PackSource;
 use crate::render::Tree;
 
@@ -45,14 +46,22 @@ pub fn run(args: &Args) -> Result<Answer> {
 
 fn build(args: &Args) -> Result<Answer> {
     let context = Context::load(args.target.scope.chosen())?;
-    let scope = context.open(false)?;
+    let (mut scope, pins) = (context.open(false)?, context.pins(Pinning::Add, !args.dry_run)?);
     let request = args.target.request(true);
     if args.dry_run && args.out.is_none() {
-        let plan = plan(&context, &scope, &request, OnConflict::Stop, |resolver| resolver.install())?;
-        return Report::new(Mode::Build, true, &scope.store, Applied { plan, backups: None }).show(args.json);
+        return Sync { request, dry_run: true, ..Sync::new(&context, Mode::Build) }
+            .run(&mut scope, &pins)?
+            .show(args.json);
     }
 
-    let Resolved { targets, notes } = context.resolver(&scope, &scope.store.read_records()?, &request).install()?;
+    let resolver = Resolver {
+        session: &scope,
+        config: &context.config,
+        records: &scope.store.read_records()?,
+        request: &request,
+        pins: &pins,
+    };
+    let Resolved { targets, notes } = resolver.install()?;
     let mut by_harness: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for Target { install, tree } in targets {
         let install = Install { root: String::new(), ..install };
@@ -67,8 +76,12 @@ fn build(args: &Args) -> Result<Answer> {
 
     let mut build_all = |dry_run| {
         let build = |(session, targets): &mut (Session, &Vec<Target>)| {
-            let applied =
-                execute(session, dry_run, |session| plan_folder(session, targets, &notes, request.packs.is_empty()))?;
+            let plan = |session: &Session| plan_folder(session, targets, &notes, request.packs.is_empty());
+            let applied = if dry_run {
+                plan(session)?.into()
+            } else {
+                install::apply(session, |session| Ok((plan(session)?, false)))?
+            };
             Ok(Report::new(Mode::Build, args.dry_run, &session.store, applied))
         };
         builds

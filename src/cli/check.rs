@@ -17,8 +17,9 @@ use crate::config::{Config, PackConfig, Places, Scope};
 use crate::diagnostic::Severity;
 use crate::error::{Faults, hinted};
 use crate::files::{self, FileCache, shown};
+use crate::install::pins::{Pinning, Pins};
 use crate::install::{Store, request};
-use crate::pack::{self, BUILT_IN, LoadOptions, Pack, PackSource, Selection};
+use crate::pack::{self, LoadOptions, Pack, PackSource, Selection};
 use crate::render::Setting;
 use crate::text::count;
 
@@ -29,7 +30,7 @@ use crate::text::count;
   gstack check ../skills --strict
   gstack check --explain broken-link")]
 pub struct Args {
-    /// A folder, or `g` [default: ./pack.toml, ./content/pack.toml, skills here, the packs in g-stack.toml, g]
+    /// A folder, a git URL, or `g` [default: ./pack.toml, ./content/pack.toml, skills here, the packs in g-stack.toml, g]
     pack: Option<String>,
     #[command(flatten)]
     selection: Selection,
@@ -129,7 +130,7 @@ struct Checker<'a> {
 impl<'a> Checker<'a> {
     fn new(args: &'a Args) -> Result<Self> {
         let places = Places::find()?;
-        Ok(Self { args, config: Config::load(&places.project)?, adapters: Adapters::load()?, places })
+        Ok(Self { args, config: Config::load(&places.project)?, adapters: Adapters::load(&places.user)?, places })
     }
 
     fn check_all(&self) -> Result<(Vec<String>, Findings)> {
@@ -160,7 +161,15 @@ impl<'a> Checker<'a> {
             };
             all.absorb(findings);
         }
-        Ok((packs.iter().map(|(source, _)| source.folder().map_or(BUILT_IN, shown).into()).collect(), all))
+        Ok((
+            packs
+                .iter()
+                .map(|(source, _)| {
+                    source.folder().map_or_else(|| source.id(&self.places.project), |folder| shown(folder).into())
+                })
+                .collect(),
+            all,
+        ))
     }
 
     fn check(&self, source: &PackSource, declared: Option<&PackConfig>) -> Result<Findings> {
@@ -171,7 +180,9 @@ impl<'a> Checker<'a> {
         let user_config = (site.scope == Scope::User).then(|| Config::load(site)).transpose()?;
         let mut vars = user_config.map(|config| config.vars).unwrap_or_default();
         vars.extend(self.config.vars.clone());
-        let copies = source.folder().map(|root| self.copies(root)).unwrap_or_default();
+        let pins = Pins::load(project, &self.places.user, Pinning::Add, false, ui::note)?;
+        let folder = request::folder_of(source, &pins, declared.is_some())?;
+        let copies = folder.as_deref().map(|root| self.copies(root)).unwrap_or_default();
         let options = LoadOptions {
             cache: &FileCache::empty(),
             selections: &[&declared.map(PackConfig::selection).unwrap_or_default(), &self.args.selection],
@@ -179,13 +190,24 @@ impl<'a> Checker<'a> {
             additions: Some(&site.boundary.resolve(&site.additions)?),
             is_copy: &|folder| copies.contains(folder),
         };
-        let pack = Pack::load(source, &options)?;
+        let pack = Pack::load(folder.as_deref(), &options)?;
         pack.notes.iter().filter(|note| note.contains(pack::ENTRY_FILE)).for_each(|note| ui::note(note));
         if let Some(pattern) = pack.unmatched().first() {
             return Err(request::no_match(pattern));
         }
         // The user-scope router is the longer of the two.
-        check::check(&pack, Setting { adapters: &self.adapters, scope: Scope::User, vars: &vars }, self.args.graph)
+        let mut findings = check::check(
+            &pack,
+            Setting { adapters: &self.adapters, scope: Scope::User, vars: &vars },
+            self.args.graph,
+        )?;
+        // A fetched pack's files are the cache's, and must stay as they were pinned.
+        findings
+            .diagnostics
+            .iter_mut()
+            .filter(|_| matches!(source, PackSource::Git(_)))
+            .for_each(|diagnostic| diagnostic.fix = None);
+        Ok(findings)
     }
 
     /// A damaged manifest is install's business; here it only means that no copy is known.

@@ -3,10 +3,11 @@
 use anyhow::Result;
 
 use super::Answer;
-use super::plan_report::{Mode, Report};
+use super::plan_report::Mode;
 use super::scope::{Context, TargetArgs};
-use crate::install::request::{Request, Resolved, Resolver};
-use crate::install::{self, Applied, OnConflict, Plan, Session};
+use super::sync::Sync;
+use crate::install::OnConflict;
+use crate::install::pins::Pinning;
 
 /// Install packs into your harnesses, writing only changed files that gstack owns
 #[derive(clap::Args)]
@@ -20,44 +21,52 @@ pub struct Args {
     /// List each file's action, and write nothing
     #[arg(long)]
     dry_run: bool,
+    #[command(flatten)]
+    conflicts: ConflictArgs,
+    /// Fail if g-stack.lock would change
+    #[arg(long)]
+    locked: bool,
+    /// Also change the harness's settings: `allow` or `session-hook`. It is remembered on this machine
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    extra: Vec<String>,
+    /// Take an extra out again
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    no_extra: Vec<String>,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(clap::Args)]
+pub struct ConflictArgs {
     /// Replace edited and conflicting files, after saving them among the backups
     #[arg(long, conflicts_with = "keep_edits")]
     force: bool,
     /// Leave conflicting files as they are, and install the rest
     #[arg(long)]
     keep_edits: bool,
-    /// Print the result as JSON
-    #[arg(long)]
-    json: bool,
+}
+
+impl ConflictArgs {
+    pub fn chosen(&self) -> OnConflict {
+        match (self.force, self.keep_edits) {
+            (true, _) => OnConflict::Force,
+            (_, true) => OnConflict::KeepEdits,
+            _ => OnConflict::Stop,
+        }
+    }
 }
 
 pub fn run(args: &Args) -> Result<Answer> {
-    let context = Context::load(args.target.scope.chosen())?;
-    let on_conflict = match (args.force, args.keep_edits) {
-        (true, _) => OnConflict::Force,
-        (_, true) => OnConflict::KeepEdits,
-        _ => OnConflict::Stop,
+    let sync = Sync {
+        context: &Context::load(args.target.scope.chosen())?,
+        mode: Mode::Install,
+        request: args.target.request(args.conflicts.force),
+        on_conflict: args.conflicts.chosen(),
+        pinning: if args.locked { Pinning::Locked } else { Pinning::Add },
+        dry_run: args.dry_run,
+        added_extras: &args.extra,
+        dropped_extras: &args.no_extra,
     };
-    let mut session = context.open(!args.dry_run)?;
-    let request = args.target.request(args.force);
-    let applied = execute(&mut session, args.dry_run, |session| {
-        plan(&context, session, &request, on_conflict, |resolver| resolver.install())
-    })?;
-    Report::new(Mode::Install, args.dry_run, &session.store, applied).finish(args.json, session)
-}
-
-pub fn plan(
-    context: &Context,
-    session: &Session,
-    request: &Request,
-    on_conflict: OnConflict,
-    resolve: impl Fn(&Resolver) -> Result<Resolved>,
-) -> Result<Plan> {
-    let records = session.store.read_records()?;
-    let resolved = resolve(&context.resolver(session, &records, request))?;
-    Plan::new(session, records, resolved, on_conflict)
-}
-
-pub fn execute(session: &mut Session, dry_run: bool, make_plan: impl Fn(&Session) -> Result<Plan>) -> Result<Applied> {
-    if dry_run { Ok(Applied { plan: make_plan(session)?, backups: None }) } else { install::apply(session, make_plan) }
+    sync.finish(args.json)
 }

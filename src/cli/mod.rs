@@ -2,8 +2,13 @@
 
 mod build;
 mod check;
+mod claims;
+mod doctor;
+mod harnesses;
 mod init;
 mod install;
+mod lessons;
+mod log;
 mod models;
 mod new;
 mod plan_report;
@@ -12,8 +17,11 @@ mod schema;
 mod scope;
 mod spawn;
 mod status;
+mod sync;
+mod transcript;
 mod ui;
 mod uninstall;
+mod update;
 mod watch;
 
 use std::process::ExitCode;
@@ -34,12 +42,19 @@ enum Command {
     Install(install::Args),
     Uninstall(uninstall::Args),
     Status(status::Args),
+    Update(update::Args),
+    Doctor(doctor::Args),
+    Harnesses(harnesses::Args),
     Build(build::Args),
     Check(check::Args),
     Init(init::Args),
     New(new::Args),
     Spawn(spawn::Args),
     Models(models::Args),
+    Transcript(transcript::Args),
+    Log(log::Args),
+    Claims(claims::Args),
+    Lessons(lessons::Args),
     Schema(schema::Args),
 }
 
@@ -61,12 +76,19 @@ fn run(matches: &ArgMatches) -> Result<Answer> {
         Command::Install(args) => install::run(&args),
         Command::Uninstall(args) => uninstall::run(&args),
         Command::Status(args) => status::run(&args),
+        Command::Update(args) => update::run(&args),
+        Command::Doctor(args) => doctor::run(&args),
+        Command::Harnesses(args) => harnesses::run(&args),
         Command::Build(args) => build::run(&args),
         Command::Check(args) => check::run(&args),
         Command::Init(args) => init::run(&args),
         Command::New(args) => new::run(&args),
         Command::Spawn(args) => spawn::run(&args, matches.subcommand().context("no command")?.1),
         Command::Models(args) => models::run(&args),
+        Command::Transcript(args) => transcript::run(&args),
+        Command::Log(args) => log::run(args),
+        Command::Claims(args) => claims::run(&args),
+        Command::Lessons(args) => lessons::run(&args),
         Command::Schema(args) => schema::run(&args),
     }
 }
@@ -77,7 +99,7 @@ pub fn main() -> ExitCode {
         Ok(Answer::No) => ExitCode::from(1),
         Err(error) => {
             ui::error(&error);
-            ExitCode::from(2)
+            ExitCode::from(if error.is::<crate::install::pins::LockWouldChange>() { 1 } else { 2 })
         }
     }
 }

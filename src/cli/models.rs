@@ -97,7 +97,7 @@ pub fn run(args: &Args) -> Result<Answer> {
     let models = Models::load(&places)?;
     match &args.command {
         Command::Get { roles, harness } => {
-            let adapters = Adapters::load()?;
+            let adapters = Adapters::load(&places.user)?;
             let harness = harness.as_ref().map(|name| adapters.get(name)).transpose()?;
             let line = |role: &String| {
                 let choice =

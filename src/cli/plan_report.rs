@@ -1,6 +1,6 @@
 //! Shows a plan, as text or JSON. Install, uninstall, status and build differ only in wording.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 
 use anyhow::Result;
@@ -9,10 +9,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Answer;
+use super::sync::Companions;
 use super::ui::{self, BAD, BOLD, DIM, GOOD, WARN, paint};
 use crate::config::Scope;
 use crate::files::{self, Digest, below, join, shown};
-use crate::install::{Action, Applied, Plan, Reason, Session, Step, Store, diff};
+use crate::install::clash::Clash;
+use crate::install::extras::Change;
+use crate::install::{Action, Applied, Plan, Reason, Step, Store, diff};
 use crate::text::{count, printable};
 
 /// How many changed files a summary names before it only counts them.
@@ -22,6 +25,7 @@ const NAMED_CHANGES: usize = 12;
 pub enum Mode {
     Install,
     Uninstall,
+    Update,
     Status,
     Build,
 }
@@ -41,6 +45,8 @@ pub struct PlanJson<'a> {
     /// The folder that holds the files which `--force` replaced.
     backups: Option<&'a str>,
     notes: Vec<&'a String>,
+    /// Skills that a harness cannot start, because it finds them twice.
+    clashes: Vec<&'a str>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -70,6 +76,10 @@ pub struct Report {
     dry_run: bool,
     pub is_stopped: bool,
     parts: Vec<Part>,
+    settings: Vec<Change>,
+    is_lock_stale: bool,
+    clashes: Vec<Clash>,
+    diffs: HashMap<String, String>,
 }
 
 struct Part {
@@ -101,33 +111,53 @@ impl Report {
             }
         };
         let places = applied.plan.targets.iter().map(place).collect();
-        Self {
-            mode,
-            scope: store.site.scope,
-            dry_run,
-            is_stopped: applied.plan.is_stopped(),
-            parts: vec![Part { applied, places }],
-        }
+        Self::of_parts(mode, store.site.scope, dry_run, vec![Part { applied, places }])
     }
 
     pub fn merge(reports: Vec<Self>, mode: Mode, scope: Scope) -> Self {
-        let (dry_run, is_stopped) =
-            (reports.iter().any(|report| report.dry_run), reports.iter().any(|report| report.is_stopped));
-        Self { mode, scope, dry_run, is_stopped, parts: reports.into_iter().flat_map(|report| report.parts).collect() }
+        let dry_run = reports.iter().any(|report| report.dry_run);
+        Self::of_parts(mode, scope, dry_run, reports.into_iter().flat_map(|report| report.parts).collect())
     }
 
-    /// Shows the report as the last act of the process, which frees a large plan faster by exiting.
-    pub fn finish(self, json: bool, session: Session) -> Result<Answer> {
-        let answer = self.show(json);
-        std::mem::forget((self, session));
-        answer
+    fn of_parts(mode: Mode, scope: Scope, dry_run: bool, parts: Vec<Part>) -> Self {
+        let is_stopped = parts.iter().any(|part| part.applied.plan.is_stopped());
+        Self {
+            mode,
+            scope,
+            dry_run,
+            is_stopped,
+            parts,
+            settings: Vec::new(),
+            is_lock_stale: false,
+            clashes: Vec::new(),
+            diffs: HashMap::new(),
+        }
+    }
+
+    /// `diffs` are by physical path.
+    pub fn with(mut self, Companions { extras, lock, clashes }: Companions, diffs: HashMap<String, String>) -> Self {
+        let notes = &mut self.parts[0].applied.plan.notes;
+        notes.extend(extras.notes);
+        if lock.is_some() && (self.mode == Mode::Status || (self.dry_run && self.mode != Mode::Build)) {
+            notes.push("g-stack.lock does not match the packs, and an install would change it".into());
+        }
+        Self { settings: extras.changes, is_lock_stale: lock.is_some(), clashes, diffs, ..self }
+    }
+
+    pub fn drifted_files(&self) -> usize {
+        self.steps().filter(|step| step.action != Action::Unchanged).count()
+            + self.settings.len()
+            + usize::from(self.is_lock_stale)
     }
 
     pub fn show(&self, json: bool) -> Result<Answer> {
         self.notes().into_iter().for_each(|note| ui::note(note));
         if json { ui::print_json(&self.to_json()?) } else { ui::print(&self.to_text()?) }?;
+        for Clash { message, way_out, .. } in self.clashes.iter().take(NAMED_CHANGES) {
+            ui::eprint(&format!("{} {}\n  {}\n", paint(BAD.bold(), "clash:"), printable(message), printable(way_out)));
+        }
         let answer = Answer::yes_if(match self.mode {
-            Mode::Status => self.steps().all(|step| step.action == Action::Unchanged),
+            Mode::Status => self.drifted_files() == 0 && self.clashes.is_empty(),
             Mode::Build if self.dry_run => true,
             _ => !self.is_stopped,
         });
@@ -154,6 +184,9 @@ impl Report {
     }
 
     fn diff(&self, step: &Step, path: &str) -> Result<Option<String>> {
+        if let Some(diff) = self.diffs.get(&step.real) {
+            return Ok(Some(diff.clone()).filter(|_| !step.is_twin && !self.is_stopped));
+        }
         let is_shown = match (self.mode, step.action) {
             // Status runs in CI on sources that the manifest names, so it prints no content.
             (Mode::Status | Mode::Uninstall, _) | (_, Action::Unchanged | Action::Skipped) => false,
@@ -181,6 +214,14 @@ impl Report {
             };
             files.extend(plan.steps.par_iter().filter(|step| step.is_listed()).map(file).collect::<Result<Vec<_>>>()?);
         }
+        files.extend(self.settings.iter().map(|change| FileJson {
+            path: shown(&change.path).into(),
+            action: change.action,
+            harness: "",
+            pack: "",
+            reason: Some("an extra".into()),
+            diff: self.dry_run.then(|| change.added.clone()),
+        }));
         let hash = match &installs[..] {
             [only] => only.hash,
             several => Digest::of_parts(several.iter().map(|install| install.hash.as_bytes())),
@@ -194,6 +235,7 @@ impl Report {
             files,
             backups: self.backups(),
             notes: self.notes(),
+            clashes: self.clashes.iter().map(|clash| clash.message.as_str()).collect(),
         })
     }
 
@@ -206,8 +248,17 @@ impl Report {
                 self.write_summary(&mut text, &steps, plan, at, place)?;
             }
         }
+        for change in &self.settings {
+            let label = paint(style(change.action), format!("{:<9}", self.label(change.action)));
+            writeln!(text, "{label} {} {}", printable(shown(&change.path)), paint(DIM, "(an extra)"))?;
+            text.extend(self.dry_run.then(|| ui::diff(&change.added)));
+        }
         if text.is_empty() {
-            let verb = if self.mode == Mode::Uninstall { "remove" } else { "install" };
+            let verb = match self.mode {
+                Mode::Uninstall => "remove",
+                Mode::Update => "update",
+                _ => "install",
+            };
             writeln!(text, "Nothing to {verb} in {} scope.", self.scope.name())?;
         }
         if let Some(backups) = self.backups() {
@@ -222,9 +273,9 @@ impl Report {
     fn write_files(&self, text: &mut String, steps: &[&Step], place: &Place) -> Result<()> {
         let changes = steps.iter().filter(|step| step.action != Action::Unchanged).count();
         let is_named = |step: &&&Step| match step.action {
-            _ if self.dry_run && self.mode != Mode::Build => true,
+            _ if self.dry_run && matches!(self.mode, Mode::Install | Mode::Uninstall) => true,
             Action::Unchanged => step.reason == Some(Reason::NeverWritten),
-            _ if self.dry_run || self.mode == Mode::Status || step.reason.is_some() => true,
+            _ if self.dry_run || matches!(self.mode, Mode::Status | Mode::Update) || step.reason.is_some() => true,
             _ => !self.is_stopped && changes <= NAMED_CHANGES && changes < steps.len(),
         };
         for step in steps.iter().filter(is_named) {
@@ -259,7 +310,7 @@ impl Report {
         let is_new = self.mode == Mode::Install
             && !self.dry_run
             && !self.is_stopped
-            && steps.iter().any(|step| step.action == Action::Create);
+            && (target.tree.is_shared || steps.iter().any(|step| step.action == Action::Create));
         if let Some(start) = place.start.as_ref().filter(|_| is_new) {
             writeln!(text, "  start it with {}", paint(BOLD, format!("{start} <task>")))?;
         }
@@ -304,7 +355,10 @@ impl Report {
             .filter(|step| step.action == Action::Conflict)
             .filter_map(|step| step.reason.as_ref())
             .collect();
-        let is_install = self.mode == Mode::Install;
+        if reasons.is_empty() {
+            return "Nothing was written.\n".into();
+        }
+        let is_install = self.mode != Mode::Build;
         let mut ways: Vec<_> = reasons
             .iter()
             .map(|reason| match reason {

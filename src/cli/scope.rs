@@ -6,8 +6,9 @@ use crate::adapter::Adapters;
 use crate::config::{Config, Places, Scope, Site};
 use crate::error::hinted;
 use crate::files;
-use crate::install::request::{Request, Resolver};
-use crate::install::{Records, Session, Store};
+use crate::install::pins::{Pinning, Pins};
+use crate::install::request::Request;
+use crate::install::{Session, Store};
 use crate::pack::Selection;
 
 #[derive(clap::Args)]
@@ -32,7 +33,7 @@ pub struct TargetArgs {
     /// The harness to compile for; repeat for several [default: the config's, else those on PATH]
     #[arg(long, value_name = "H", value_delimiter = ',')]
     harness: Vec<String>,
-    /// A folder of skills, or `g`; repeat for several [default: the config's, else g]
+    /// A folder of skills, a git URL as `URL[//PATH][#REV]`, or `g`; repeat for several [default: the config's, else g]
     #[arg(long, value_name = "SRC")]
     pub pack: Vec<String>,
     #[command(flatten)]
@@ -71,7 +72,7 @@ impl Context {
             Some(config) if chosen.is_some() || config.install.is_some() => (Scope::Project, config),
             _ => (Scope::User, Config::load(&places.user)?),
         };
-        Ok(Self { adapters: Adapters::load()?, places, scope, config })
+        Ok(Self { adapters: Adapters::load(&places.user)?, places, scope, config })
     }
 
     pub fn site(&self) -> &Site {
@@ -85,8 +86,8 @@ impl Context {
         Session::open(Store::of_scope(self.site(), &self.adapters)?, writes)
     }
 
-    pub fn resolver<'a>(&'a self, session: &'a Session, records: &'a Records, request: &'a Request) -> Resolver<'a> {
-        Resolver { session, config: &self.config, records, request }
+    pub fn pins(&self, pinning: Pinning, writes: bool) -> Result<Pins<'_>> {
+        Pins::load(self.site(), &self.places.user, pinning, writes, super::ui::note)
     }
 
     fn refuse_users_own_folders(&self) -> Result<()> {

@@ -3,13 +3,11 @@
 use anyhow::Result;
 
 use super::Answer;
-use super::install::plan;
-use super::plan_report::{Mode, Report};
+use super::plan_report::Mode;
 use super::scope::{Context, ScopeArgs};
+use super::sync::Sync;
 use crate::config::Scope;
 use crate::error::hinted;
-use crate::install::request::Request;
-use crate::install::{Applied, OnConflict};
 
 /// Report installed files that are missing, edited or out of date
 #[derive(clap::Args)]
@@ -28,14 +26,10 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Answer> {
     let context = Context::load(args.scope.chosen())?;
-    let session = context.open(false)?;
-    let plan = plan(&context, &session, &Request::default(), OnConflict::Stop, |resolver| {
-        if resolver.records.installs().is_empty() { Err(nothing_installed(&context)) } else { resolver.status() }
-    })?;
-    Report::new(Mode::Status, false, &session.store, Applied { plan, backups: None }).finish(args.json, session)
+    Sync::new(&context, Mode::Status).finish(args.json)
 }
 
-fn nothing_installed(context: &Context) -> anyhow::Error {
+pub fn nothing_installed(context: &Context) -> anyhow::Error {
     let scope = context.scope.name();
     let hint = match context.scope {
         Scope::User if context.places.project.manifest.exists() => {

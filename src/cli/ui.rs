@@ -39,12 +39,16 @@ pub fn print(text: &str) -> Result<()> {
     print_bytes(text.as_bytes())
 }
 
-/// A reader that has had enough, such as `head`, is no error.
 pub fn print_bytes(bytes: &[u8]) -> Result<()> {
+    stream(bytes).map(drop)
+}
+
+/// Prints a part of the output, and returns whether anyone still reads it. A reader that has had enough is no error.
+pub fn stream(bytes: &[u8]) -> Result<bool> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        result => result.context("cannot write to stdout"),
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
+        result => result.map(|()| true).context("cannot write to stdout"),
     }
 }
 

@@ -3,10 +3,9 @@
 use anyhow::Result;
 
 use super::Answer;
-use super::install::{execute, plan};
-use super::plan_report::{Mode, Report};
+use super::plan_report::Mode;
 use super::scope::{Context, ScopeArgs};
-use crate::install::OnConflict;
+use super::sync::Sync;
 use crate::install::request::Request;
 
 /// Remove what gstack wrote, and keep every file that you edited or added
@@ -34,10 +33,6 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Answer> {
     let context = Context::load(args.scope.chosen())?;
-    let mut session = context.open(!args.dry_run)?;
     let request = Request { harnesses: &args.harness, packs: &args.pack, ..Request::default() };
-    let applied = execute(&mut session, args.dry_run, |session| {
-        plan(&context, session, &request, OnConflict::Stop, |resolver| resolver.uninstall())
-    })?;
-    Report::new(Mode::Uninstall, args.dry_run, &session.store, applied).finish(args.json, session)
+    Sync { request, dry_run: args.dry_run, ..Sync::new(&context, Mode::Uninstall) }.finish(args.json)
 }

@@ -40,8 +40,12 @@ pub struct InstallConfig {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PackConfig {
-    /// `g`, or a folder, taken from the folder of the config file.
+    /// `g`, a git URL, or a folder, taken from the folder of the config file.
     pub source: String,
+    /// The branch, tag or commit of a git pack.
+    pub rev: Option<String>,
+    /// The pack's folder inside the source.
+    pub path: Option<String>,
     /// Installs a router pack under this name.
     pub name: Option<String>,
     /// Installs only the skills that match one of these names or path globs.

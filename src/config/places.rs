@@ -58,6 +58,13 @@ impl Site {
         if self.scope == Scope::Project { files::without_links(path) } else { Ok(path) }
     }
 
+    /// Waits for a lock in the state folder, which lasts as long as the file is open.
+    pub fn lock(&self, name: &str) -> Result<std::fs::File> {
+        self.make_state("")?;
+        let file = fs_err::OpenOptions::new().append(true).create(true).open(self.state(name)?)?.into_file();
+        Ok(file.lock().map(|()| file)?)
+    }
+
     /// Like [`Site::state`], for a folder that is created if it is missing.
     pub fn make_state(&self, folder: &str) -> Result<Utf8PathBuf> {
         let folder = self.state(folder)?;

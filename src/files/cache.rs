@@ -30,6 +30,12 @@ pub struct HeaderFacts {
     pub name: Option<String>,
     pub has_description: bool,
     pub has_flaws: bool,
+    /// The keys that ask something of a harness: all but `name`, `description` and those that only restate a default.
+    pub keys: Vec<String>,
+    /// Whether a switch is written as text.
+    pub has_quoted_switch: bool,
+    /// The only harnesses that it is for. Empty means all.
+    pub harnesses: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -22,13 +22,22 @@ pub struct Applied {
     pub backups: Option<Utf8PathBuf>,
 }
 
+impl From<Plan> for Applied {
+    fn from(plan: Plan) -> Self {
+        Self { plan, backups: None }
+    }
+}
+
 /// Makes a plan and, unless a conflict stops it, applies it under the lock.
-pub fn apply(session: &mut Session, make_plan: impl Fn(&Session) -> Result<Plan>) -> Result<Applied> {
+/// `make_plan` also says whether its caller has files of its own to write under that lock.
+pub fn apply(session: &mut Session, mut make_plan: impl FnMut(&Session) -> Result<(Plan, bool)>) -> Result<Applied> {
     loop {
-        let plan = make_plan(session)?;
+        let (plan, needs_lock) = make_plan(session)?;
         let next = Next::of(&plan);
         let has_work = !plan.is_stopped() && next.differs_from(&plan);
-        if (has_work || session.may_have_raced()) && !session.hold_lock(&plan.records)? {
+        if (has_work || (needs_lock && !plan.is_stopped()) || session.may_have_raced())
+            && !session.hold_lock(&plan.records)?
+        {
             continue;
         }
         let backups = if has_work { carry_out(session, &plan, &next)? } else { None };
@@ -57,7 +66,11 @@ impl Next {
             |manifest: &Manifest| manifest.installs.iter().filter(is_left_alone).cloned().collect::<Vec<_>>();
         // An install that owns nothing is still recorded if it lies on its own source, so that other packs keep off that.
         let is_on_its_source = |step: &Step| step.wanted.is_some() && step.reason == Some(Reason::Source);
-        let planned = installs(plan, |step| step.record, is_on_its_source);
+        let mut planned = installs(plan, |step| step.record, is_on_its_source);
+        let sharing = plan.targets.iter().filter(|target| target.tree.is_shared).map(|target| target.install.emptied());
+        planned.extend(
+            sharing.filter(|install| planned.iter().all(|owner| owner.key() != install.key())).collect::<Vec<_>>(),
+        );
         let shared = Manifest::new(planned.into_iter().chain(left_alone(&plan.records.shared)).collect());
         let own_memory: Vec<_> = plan
             .records

@@ -36,7 +36,7 @@ impl Manifest {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Install {
-    /// The pack's source: `g`, or a folder, from the project's root or the user's home.
+    /// The pack's source: `g`, a git URL, or a folder, from the project's root or the user's home.
     pub pack: String,
     pub harness: String,
     /// The harness's folder, from the project's root or the user's home.

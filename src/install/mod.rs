@@ -1,12 +1,16 @@
 //! Compares trees with the manifest and the disk, and writes the difference.
 
 mod apply;
+pub mod clash;
 mod decide;
 pub mod diff;
 mod disk;
+pub mod extras;
 mod manifest;
+pub mod pins;
 mod plan;
 pub mod request;
+mod settings;
 mod sources;
 mod store;
 

@@ -65,6 +65,8 @@ pub struct Plan {
     pub steps: Vec<Step>,
     pub notes: Vec<String>,
     on_conflict: OnConflict,
+    /// Whether applying it would break a harness, whatever the flags.
+    pub is_refused: bool,
 }
 
 /// One install's interest in one path.
@@ -122,16 +124,26 @@ impl Plan {
         if on_conflict == OnConflict::KeepEdits {
             skip_foreign_skills(&targets, &records, &mut steps);
         }
-        Ok(Self { targets, records, steps, notes, on_conflict })
+        Ok(Self { targets, records, steps, notes, on_conflict, is_refused: false })
     }
 
     pub fn listed(&self) -> impl Iterator<Item = &Step> {
         self.steps.iter().filter(|step| step.is_listed())
     }
 
+    /// The packs that are installed once the plan is applied.
+    pub fn packs_after(&self) -> impl Iterator<Item = &str> {
+        let is_left_alone =
+            |install: &&Install| self.targets.iter().all(|target| target.install.key() != install.key());
+        let wanted = self.targets.iter().filter(|target| !target.tree.files.is_empty()).map(|target| &target.install);
+        wanted.chain(self.records.shared.installs.iter().filter(is_left_alone)).map(|install| install.pack.as_str())
+    }
+
     /// Whether a conflict keeps the whole plan from being applied.
     pub fn is_stopped(&self) -> bool {
-        self.on_conflict != OnConflict::KeepEdits && self.steps.iter().any(|step| step.action == Action::Conflict)
+        self.is_refused
+            || (self.on_conflict != OnConflict::KeepEdits
+                && self.steps.iter().any(|step| step.action == Action::Conflict))
     }
 }
 

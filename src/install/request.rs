@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Result, bail};
-use camino::Utf8Path;
+use anyhow::{Context, Result, bail};
+use camino::{Utf8Path, Utf8PathBuf};
 
+use super::pins::Pins;
 use super::{Install, Records, Session, Store, Target, sources};
 use crate::adapter::Adapter;
 use crate::config::{Config, PackConfig, Scope, Site};
@@ -35,6 +36,7 @@ pub struct Resolver<'a> {
     pub config: &'a Config,
     pub records: &'a Records,
     pub request: &'a Request<'a>,
+    pub pins: &'a Pins<'a>,
 }
 
 /// An install that should exist, before its pack is loaded.
@@ -85,6 +87,42 @@ impl<'a> Resolver<'a> {
         Ok(resolved)
     }
 
+    /// The git packs, wherever they are installed or declared.
+    pub fn update(&self) -> Result<Resolved> {
+        let (declared, named) = (self.declared()?, self.requested_packs()?);
+        let is_chosen =
+            |source: &PackSource| matches!(source, PackSource::Git(_)) && (named.is_empty() || named.contains(source));
+        let sources: Vec<_> = declared.iter().map(|(source, _)| source.clone()).filter(is_chosen).collect();
+        let mut wishes =
+            if sources.is_empty() { Vec::new() } else { self.wishes(&sources, &self.harnesses()?, &declared)? };
+        for install in self.records.installs() {
+            let source = PackSource::parse(&install.pack, &self.site().base)?;
+            let config = declared.iter().find(|(declared, _)| *declared == source);
+            if is_chosen(&source)
+                && config.is_some() == install.declared
+                && wishes.iter().all(|wish| wish.install.key() != install.key())
+            {
+                let source = config
+                    .map(|(source, _)| source)
+                    .or(named.iter().find(|named| **named == source))
+                    .unwrap_or(&source);
+                wishes.push(self.wish(
+                    source,
+                    config.map(|(_, config)| *config),
+                    self.store().adapters.get(&install.harness)?,
+                    install.root.clone(),
+                ));
+            }
+        }
+        if let Some(unknown) = named.iter().find(|named| wishes.iter().all(|wish| wish.source != **named)) {
+            return Err(hinted(
+                format!("{} is no git pack of this scope", unknown.id(self.site())),
+                "`gstack install` brings any other pack up to date",
+            ));
+        }
+        self.render(wishes, Vec::new())
+    }
+
     /// All that is recorded, and all that the config declares.
     pub fn status(&self) -> Result<Resolved> {
         let declared = self.declared()?;
@@ -106,12 +144,12 @@ impl<'a> Resolver<'a> {
                 (PackSource::parse(&install.pack, &self.site().base)?, self.store().adapters.get(&install.harness)?);
             let config = declared.iter().find(|(declared, _)| *declared == source).map(|(_, config)| *config);
             let is_built_in = source == PackSource::BuiltIn;
-            let is_listed =
-                config.is_some_and(|config| is_for(config, adapter)) || (is_built_in && self.config.packs().is_none());
+            let is_listed = config.is_some_and(|config| adapter.is_among(&config.harnesses))
+                || (is_built_in && self.config.packs().is_none());
             let wish = self.wish(&source, config, adapter, install.root.clone());
             if self.records.was_uninstalled_elsewhere(install) || (install.declared && !is_listed) {
                 dropped.push(install);
-            } else if config.is_some() || is_built_in {
+            } else if config.is_some() || source.folder().is_none() {
                 wishes.push(wish);
             } else {
                 undeclared.push((install, wish));
@@ -212,9 +250,15 @@ impl<'a> Resolver<'a> {
     ) -> Result<Vec<Wish<'a>>> {
         let mut wishes = Vec::new();
         for source in sources {
-            let config = declared.iter().find(|(declared, _)| declared == source).map(|(_, config)| *config);
+            // The config's entry knows the revision, unless the command line names another.
+            let listed = declared.iter().find(|(declared, _)| declared == source);
+            let has_own_rev = matches!(source, PackSource::Git(remote) if remote.rev.is_some());
+            let (source, config) = listed
+                .map_or((source, None), |(listed, config)| (if has_own_rev { source } else { listed }, Some(*config)));
             self.adapters(config.map_or(&[], |config| &config.harnesses))?;
-            for adapter in harnesses.iter().filter(|adapter| config.is_none_or(|config| is_for(config, adapter))) {
+            for adapter in
+                harnesses.iter().filter(|adapter| config.is_none_or(|config| adapter.is_among(&config.harnesses)))
+            {
                 wishes.push(self.wish(source, config, adapter, self.store().root_name(&adapter.root(self.site())?)));
             }
         }
@@ -309,7 +353,8 @@ impl<'a> Resolver<'a> {
 
     fn load(&self, wish: &Wish) -> Result<Pack> {
         let configured = wish.declared.map(PackConfig::selection).unwrap_or_default();
-        let copies = wish.source.folder().map(|root| copies(root, self.store(), self.records)).unwrap_or_default();
+        let folder = folder_of(&wish.source, self.pins, wish.declared.is_some())?;
+        let copies = folder.as_deref().map(|root| copies(root, self.store(), self.records)).unwrap_or_default();
         let options = LoadOptions {
             cache: &self.session.cache,
             selections: &[&configured, &wish.install.selection],
@@ -317,7 +362,7 @@ impl<'a> Resolver<'a> {
             additions: Some(&self.site().boundary.resolve(&self.site().additions)?),
             is_copy: &|folder| copies.contains(folder),
         };
-        Pack::load(&wish.source, &options)
+        Pack::load(folder.as_deref(), &options)
     }
 
     fn refuse_router_on_its_source(&self, wish: &Wish, tree: &Tree) -> Result<()> {
@@ -352,7 +397,18 @@ pub fn declared_packs<'a>(site: &Site, config: &'a Config) -> Result<Vec<(PackSo
             Some(rest) if site.scope == Scope::User => (site.base.as_path(), rest),
             _ => (site.config.parent().unwrap_or(&site.base), pack.source.as_str()),
         };
-        let source = PackSource::parse(text, base)?;
+        let source = match (PackSource::parse(text, base), &pack.rev, &pack.path) {
+            (Ok(PackSource::Git(remote)), rev, path) => {
+                remote.with(rev.as_deref(), path.as_deref()).map(PackSource::Git)
+            }
+            (Ok(_), Some(_), _) => Err(hinted(
+                "`rev` is for git URLs alone",
+                "for a repository on this machine, write file:// before its absolute path",
+            )),
+            (Ok(PackSource::Folder(folder)), _, Some(path)) => PackSource::parse(&format!("./{path}"), &folder),
+            (parsed, ..) => parsed,
+        };
+        let source = source.with_context(|| format!("{}: install.packs", shown(&site.config)))?;
         if source.folder().is_some_and(|folder| site.boundary.resolve(folder).is_err()) {
             let message = format!("{}: install.packs: `{}` lies outside the project", shown(&site.config), pack.source);
             return Err(hinted(message, "move the pack into the project, or drop it there and install it with --pack"));
@@ -384,8 +440,12 @@ pub fn no_match(pattern: &str) -> anyhow::Error {
     )
 }
 
-fn is_for(config: &PackConfig, adapter: &Adapter) -> bool {
-    config.harnesses.is_empty() || config.harnesses.iter().any(|name| name.eq_ignore_ascii_case(&adapter.name))
+/// Where a pack's files are, after fetching them if need be. The built-in pack has none.
+pub fn folder_of(source: &PackSource, pins: &Pins, is_declared: bool) -> Result<Option<Utf8PathBuf>> {
+    match source {
+        PackSource::Git(remote) => pins.folder(remote, is_declared).map(Some),
+        local => Ok(local.folder().map(Into::into)),
+    }
 }
 
 fn own_version() -> semver::Version {

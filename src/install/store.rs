@@ -42,6 +42,10 @@ impl Records {
         !self.shared.installs.is_empty() && self.shared.find(install).is_none() && self.local.find(install).is_some()
     }
 
+    pub fn has_harness(&self, name: &str) -> bool {
+        self.installs().iter().any(|install| install.harness == name)
+    }
+
     /// Each recorded install once.
     pub fn installs(&self) -> Vec<&Install> {
         let mut installs: Vec<_> =

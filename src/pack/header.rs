@@ -14,6 +14,10 @@ use crate::text::{self, BOM};
 
 pub const STANDARD_KEYS: [&str; 6] = ["name", "description", "license", "compatibility", "metadata", "allowed-tools"];
 
+pub const HIDE_KEY: &str = "disable-model-invocation";
+/// The boolean keys, each with its default.
+pub const SWITCHES: [(&str, bool); 2] = [(HIDE_KEY, false), ("user-invocable", true)];
+
 /// Something that one harness accepts and another drops the skill for.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Flaw {
@@ -56,11 +60,47 @@ impl Header {
     }
 
     pub fn facts(&self) -> HeaderFacts {
+        let is_default =
+            |key: &str| SWITCHES.iter().any(|(switch, default)| *switch == key && self.switch(key) != Some(!default));
+        let mut keys: Vec<_> = self
+            .values
+            .keys()
+            .filter(|key| !["name", "description"].contains(&key.as_str()) && !is_default(key) && !self.is_unset(key))
+            .cloned()
+            .collect();
+        keys.sort();
+        let in_metadata =
+            if let Some(Pod::Hash(metadata)) = self.values.get("metadata") { metadata.get("harnesses") } else { None };
+        let limit = self.values.get("harnesses").or(in_metadata);
         HeaderFacts {
             name: self.get("name").map(String::from),
             has_description: self.get("description").is_some_and(|description| !description.trim().is_empty()),
             has_flaws: !self.flaws.is_empty(),
+            keys,
+            has_quoted_switch: SWITCHES.iter().any(|(key, _)| self.get(key).is_some() && self.switch(key).is_some()),
+            harnesses: limit.map(words).unwrap_or_default(),
         }
+    }
+
+    /// A boolean, also where it is written as text.
+    pub fn switch(&self, key: &str) -> Option<bool> {
+        match self.values.get(key)? {
+            Pod::Boolean(value) => Some(*value),
+            Pod::String(text) => text.to_lowercase().parse().ok(),
+            _ => None,
+        }
+    }
+
+    /// The header without its flaws, and with these top-level keys set. Each value is YAML on one line.
+    pub fn with_values(&self, values: &[(&str, String)]) -> String {
+        let repaired = self.repaired();
+        let Ok(header) = Self::parse("", repaired.as_bytes()) else { return repaired };
+        let ending = if repaired.contains("\r\n") { "\r\n" } else { "\n" };
+        let edit = |(key, value): &(&str, String)| match header.entry(key) {
+            Some(entry) => (entry.value, value.clone()),
+            None => (header.yaml.end..header.yaml.end, format!("{key}: {value}{ending}")),
+        };
+        text::replace_ranges(&repaired, values.iter().map(edit).collect())
     }
 
     /// Reads the header at the start of `bytes`. `name` is the file's, for the error.
@@ -207,6 +247,24 @@ impl Header {
             text.push('\n');
         }
         text + comments
+    }
+}
+
+/// The items of a list, or of text split at the spaces and commas that lie outside parentheses.
+pub fn words(value: &Pod) -> Vec<String> {
+    let mut depth = 0_u32;
+    let is_separator = |c: char| {
+        depth = match c {
+            '(' => depth + 1,
+            ')' => depth.saturating_sub(1),
+            _ => depth,
+        };
+        depth == 0 && (c == ',' || c.is_whitespace())
+    };
+    match value {
+        Pod::Array(items) => items.iter().flat_map(words).collect(),
+        Pod::String(text) => text.split(is_separator).filter(|word| !word.is_empty()).map(String::from).collect(),
+        _ => Vec::new(),
     }
 }
 

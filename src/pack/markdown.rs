@@ -34,6 +34,7 @@ pub struct Outline {
 
 #[derive(Debug)]
 pub struct Heading {
+    pub level: usize,
     pub text: String,
     pub span: Range<usize>,
 }
@@ -68,8 +69,8 @@ impl Outline {
                 ) => {
                     outline.links.push(link(&dest_url, range));
                 }
-                Event::Start(Tag::Heading { .. }) => {
-                    outline.headings.push(Heading { text: String::new(), span: range })
+                Event::Start(Tag::Heading { level, .. }) => {
+                    outline.headings.push(Heading { level: level as usize, text: String::new(), span: range })
                 }
                 Event::Start(Tag::List(first_number)) => lists.push(first_number.is_some()),
                 Event::End(pulldown_cmark::TagEnd::List(_)) => drop(lists.pop()),

@@ -3,6 +3,7 @@
 pub mod header;
 pub mod markdown;
 mod plain;
+pub mod remote;
 mod router;
 mod select;
 mod source;
@@ -25,6 +26,7 @@ pub use spec::{PackSpec, RuleSetting, SPEC_FILE};
 
 use crate::config::read_toml;
 use crate::diagnostic::Diagnostic;
+use crate::error::hinted;
 use crate::files::{self, Blob, Boundary, FileCache, HeaderFacts};
 use crate::platform::Identity;
 
@@ -39,6 +41,8 @@ pub struct Pack {
     /// What the user should hear about, such as parts that are left out.
     pub notes: Vec<String>,
     pub rules: BTreeMap<String, RuleSetting>,
+    /// The only harnesses that it is for. Empty means all.
+    pub harnesses: Vec<String>,
 }
 
 pub enum Content {
@@ -69,10 +73,16 @@ impl Pack {
         if let Content::Plain(collection) = &self.content { &collection.unmatched } else { &[] }
     }
 
-    pub fn load(source: &PackSource, options: &LoadOptions) -> Result<Self> {
-        let PackSource::Folder(root) = source else { return router::load_built_in(options) };
-        source.require_folder()?;
-        let spec: PackSpec = read_toml(&root.join(SPEC_FILE), &Boundary::Project(root.clone()))?.unwrap_or_default();
+    /// `folder` has its links resolved. `None` is the built-in pack.
+    pub fn load(folder: Option<&Utf8Path>, options: &LoadOptions) -> Result<Self> {
+        let Some(root) = folder else { return router::load_built_in(options) };
+        if !root.is_dir() {
+            return Err(hinted(
+                format!("the pack {} is not a folder", files::shown(root)),
+                "a pack is a folder that holds skills, a git URL, or `g`",
+            ));
+        }
+        let spec: PackSpec = read_toml(&root.join(SPEC_FILE), &Boundary::Project(root.into()))?.unwrap_or_default();
         if spec.router.is_some() { router::load_folder(root, spec, options) } else { plain::load(root, spec, options) }
     }
 }

@@ -90,7 +90,7 @@ pub fn load(root: &Utf8Path, spec: PackSpec, options: &LoadOptions) -> Result<Pa
     skills.sort_by(|a, b| (&a.name, &a.folder).cmp(&(&b.name, &b.folder)));
     let collection = Collection { root: root.into(), skills, unmatched };
     faults.extend(duplicates(&collection));
-    Ok(Pack { content: Content::Plain(collection), faults, notes, rules: spec.rules })
+    Ok(Pack { content: Content::Plain(collection), faults, notes, rules: spec.rules, harnesses: spec.harnesses })
 }
 
 fn read_entry(root: &Utf8Path, mut folder: SkillFolder, cache: &FileCache) -> Candidate {

@@ -147,7 +147,13 @@ fn assemble(spec_name: String, mut layers: Layers, spec: PackSpec, options: &Loa
         files.insert(path, RouterFile { name: shown_name, blob, part, is_template, source });
     }
     let pack = RouterPack { name: name.into(), router: router.into(), files };
-    Ok(Pack { content: Content::Router(pack), faults: layers.faults, notes: Vec::new(), rules: spec.rules })
+    Ok(Pack {
+        content: Content::Router(pack),
+        faults: layers.faults,
+        notes: Vec::new(),
+        rules: spec.rules,
+        harnesses: spec.harnesses,
+    })
 }
 
 fn read_text(name: &str, bytes: &[u8], part: Part, is_template: bool) -> Result<Arc<Source>, Diagnostic> {

@@ -3,17 +3,18 @@
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::remote::Remote;
 use crate::config::{Scope, Site};
-use crate::error::hinted;
-use crate::files::{self, below, shown};
+use crate::files::{self, below};
 
 pub const BUILT_IN: &str = "g";
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum PackSource {
     BuiltIn,
     /// Absolute, with links resolved.
     Folder(Utf8PathBuf),
+    Git(Remote),
 }
 
 impl PackSource {
@@ -22,13 +23,20 @@ impl PackSource {
         if text == BUILT_IN {
             return Ok(Self::BuiltIn);
         }
+        if let Some(remote) = Remote::parse(text)? {
+            return Ok(Self::Git(remote));
+        }
         let folder = files::resolve(&base.join(text)).with_context(|| format!("cannot find the pack `{text}`"))?;
         Ok(Self::Folder(folder))
     }
 
     /// The name that a scope's manifest knows it by. A project's holds no absolute path.
     pub fn id(&self, site: &Site) -> String {
-        let Self::Folder(folder) = self else { return BUILT_IN.into() };
+        let folder = match self {
+            Self::BuiltIn => return BUILT_IN.into(),
+            Self::Git(remote) => return remote.id(),
+            Self::Folder(folder) => folder,
+        };
         match below(site.base.as_str(), folder.as_str()) {
             Some("") => ".".into(),
             Some(inside) => format!("./{inside}"),
@@ -41,18 +49,8 @@ impl PackSource {
 
     pub fn folder(&self) -> Option<&Utf8Path> {
         match self {
-            Self::BuiltIn => None,
+            Self::BuiltIn | Self::Git(_) => None,
             Self::Folder(folder) => Some(folder),
-        }
-    }
-
-    pub(super) fn require_folder(&self) -> Result<()> {
-        match self.folder().filter(|folder| !folder.is_dir()) {
-            Some(missing) => Err(hinted(
-                format!("the pack {} is not a folder", shown(missing)),
-                "a pack is a folder that holds skills, or `g`",
-            )),
-            None => Ok(()),
         }
     }
 }

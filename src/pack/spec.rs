@@ -23,6 +23,8 @@ pub struct PackSpec {
     pub only: Vec<String>,
     /// Names or path globs of what the pack leaves out.
     pub skip: Vec<String>,
+    /// The only harnesses that the pack is for.
+    pub harnesses: Vec<String>,
     /// Changes how `gstack check` treats a rule, by the rule's name.
     pub rules: BTreeMap<String, RuleSetting>,
 }

@@ -154,3 +154,11 @@ pub fn without_blocking() -> OpenOptions {
     options.custom_flags(OFlags::NONBLOCK.bits().cast_signed());
     options
 }
+
+pub fn symlink(target: &str, link: &str) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
+}
+
+pub fn read_at(file: &std::fs::File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+    std::os::unix::fs::FileExt::read_exact_at(file, buffer, offset)
+}

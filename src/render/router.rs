@@ -9,6 +9,7 @@ use minijinja::{Value, context};
 use serde_json::json;
 
 use super::engine::{self, Engine};
+use super::translate::Translator;
 use super::{Page, Setting, Tree};
 use crate::adapter::{Adapter, Verb};
 use crate::diagnostic::{Diagnostic, fault};
@@ -41,7 +42,8 @@ impl<'a> RouterRenderer<'a> {
         let mut renderer = Self { pack, setting, engine: Engine::new(pack)?, mappings: Vec::new() };
         let mapping =
             |adapter: &Adapter| (format!("harnesses/{}.md", adapter.name), renderer.mapping(adapter).map(blob));
-        renderer.mappings = setting.adapters.iter().map(mapping).collect();
+        // A teammate may lack an adapter that this user added, and must get the same files.
+        renderer.mappings = setting.adapters.iter().filter(|adapter| adapter.folder.is_none()).map(mapping).collect();
         Ok(renderer)
     }
 
@@ -73,11 +75,20 @@ impl<'a> RouterRenderer<'a> {
             outputs.push((join(&folder, &self.installed_path(path)), output));
         }
         outputs.extend(self.mappings.iter().map(|(path, output)| (join(&folder, path), output.clone())));
+        outputs.extend(
+            adapter
+                .folder
+                .is_some()
+                .then(|| (format!("{folder}/harnesses/{}.md", adapter.name), self.mapping(adapter).map(blob))),
+        );
         let glue = |template| self.adapter_file(adapter, template).map(blob);
         outputs.extend(adapter.glue.iter().map(|file| (file.path(&self.pack.name), glue(&file.template))));
 
-        let mut tree =
-            Tree { router: Some(self.pack.name.clone()), skills: [(folder, String::new())].into(), ..Tree::default() };
+        let mut tree = Tree {
+            router: Some(self.pack.name.clone()),
+            skills: [(folder.clone(), String::new())].into(),
+            ..Tree::default()
+        };
         for (path, output) in outputs {
             let path = RelPath::try_from(path)?;
             match output {
@@ -85,6 +96,14 @@ impl<'a> RouterRenderer<'a> {
                 Ok(blob) => drop(tree.files.insert(path, blob)),
                 Err(fault) => faults.push(fault),
             }
+        }
+        if let Some(header) = pages.get(&self.pack.router).and_then(|page| page.header().ok()) {
+            let mut translator = Translator::new(adapter, self.setting.adapters);
+            let own_file = |path: &str| self.pack.files.get(path).map(|file| file.blob.clone());
+            if let Some((path, blob)) = translator.take(&self.pack.name, &header.facts(), own_file)? {
+                tree.files.insert(RelPath::try_from(join(&folder, path))?, blob);
+            }
+            tree.notes.extend(translator.notes());
         }
         Ok(Rendered { tree, pages, faults })
     }
@@ -116,7 +135,7 @@ impl<'a> RouterRenderer<'a> {
         let capabilities: BTreeMap<_, _> = Verb::ALL.iter().map(|verb| (verb.name(), has_own(verb))).collect();
         context! {
             harness => context! { name => &adapter.name, title => &adapter.title, capabilities => Serde(capabilities) },
-            pack => context! { name => &self.pack.name },
+            pack => context! { name => &self.pack.name, start => adapter.start(&self.pack.name) },
             vars => Serde(self.setting.vars),
         }
     }
@@ -145,6 +164,9 @@ impl<'a> RouterRenderer<'a> {
         ]);
         for (key, value) in header.to_json() {
             values.entry(key).or_insert(value);
+        }
+        for (key, value) in Translator::new(adapter, self.setting.adapters).values(&header) {
+            values.insert(key.into(), serde_json::from_str(&value).unwrap_or_default());
         }
         for (key, added) in &adapter.router_header {
             let value = values.entry(key).or_insert(json!(null));

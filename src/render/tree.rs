@@ -13,6 +13,8 @@ pub struct Tree {
     pub skills: BTreeMap<String, String>,
     /// The router's name, where the whole tree is one router.
     pub router: Option<String>,
+    /// Whether it is empty because the harness loads another harness's copy.
+    pub is_shared: bool,
     /// What was repaired, or could not be expressed in this harness.
     pub notes: Vec<String>,
 }

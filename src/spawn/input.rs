@@ -117,7 +117,7 @@ impl Inputs<'_> {
 
     /// Whether `path` lies in a skill folder that gstack installed for the user.
     fn is_installed(&self, path: &Utf8Path, holds: impl Fn(&Utf8Path) -> bool) -> Result<bool> {
-        let adapters = Adapters::load()?;
+        let adapters = Adapters::load(&self.0.user)?;
         let store = Store::of_scope(&self.0.user, &adapters)?;
         let path = files::current_dir()?.join(path);
         Ok(store.read_records()?.installs().into_iter().any(|install| {
@@ -162,7 +162,7 @@ fn read(path: &Utf8Path) -> Result<Vec<u8>> {
     files::read_bounded(path, limits::BRIEF_BYTES).with_context(|| format!("cannot read {}", shown(path)))
 }
 
-fn read_text(path: &Utf8Path) -> Result<String> {
+pub fn read_text(path: &Utf8Path) -> Result<String> {
     utf8(shown(path), read(path)?)
 }
 

@@ -4,7 +4,7 @@ pub mod backend;
 pub mod input;
 pub mod models;
 pub mod process;
-mod reading;
+pub mod reading;
 pub mod report;
 pub mod supervisor;
 

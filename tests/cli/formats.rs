@@ -41,3 +41,48 @@ fn a_version_1_manifest_opens_whole() {
     let actions = ["a/SKILL.md", "adopted.md", "run.bat", "acme/SKILL.md"].map(|path| run.action(path));
     assert_eq!(actions, ["remove", "unchanged", "remove", "edited"]);
 }
+
+#[test]
+fn a_version_1_lock_opens_whole_and_a_newer_one_is_left_alone() {
+    let sandbox = Sandbox::new();
+    sandbox.skill(&format!("~/.local/state/g-stack/git/{}/skills/a", "b".repeat(40)), "");
+    sandbox.write("g-stack.lock", sample("lock-v1.toml"));
+    sandbox
+        .run("install --project --harness pi --locked --pack https://example.org/team/repo.git//skills")
+        .ok()
+        .prints("1 created");
+    sandbox.write("g-stack.lock", "version = 2\nnew = true\n");
+    sandbox.run_unchanging("install --project", 2).says("newer gstack");
+}
+
+#[test]
+fn version_1_extras_open_whole() {
+    let sandbox = Sandbox::new();
+    sandbox.run("install --harness claude-code,codex").ok();
+    let extras = String::from_utf8(sample("extras-v1.json"))
+        .unwrap()
+        .replace("/home/user/", sandbox.path("~/").to_str().unwrap());
+    sandbox.write("~/.local/state/g-stack/extras/user.json", extras);
+    sandbox.write("~/.claude/settings.json", r#"{"model": "x", "permissions": {"allow": ["Skill(g)"]}}"#);
+    sandbox.write("~/.codex/rules/gstack.rules", "old\n");
+    sandbox.run("uninstall").ok();
+    assert_eq!(sandbox.read("~/.claude/settings.json"), r#"{"model": "x"}"#);
+    assert!(sandbox.files("~/.codex").is_empty());
+}
+
+#[test]
+fn a_version_1_decision_and_lesson_open_whole_and_newer_ones_are_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".g-stack/run/decisions.jsonl", sample("decision-v1.jsonl"));
+    sandbox.write(".g-stack/lessons/a.md", sample("lesson-v1.md"));
+    assert_eq!(
+        sandbox.run("log show --json").ok().json()[0],
+        serde_json::from_slice::<serde_json::Value>(&sample("decision-v1.jsonl")).unwrap()
+    );
+    sandbox.run("lessons list").ok().prints("Run the migration check first");
+    sandbox.write(".g-stack/run/decisions.jsonl", r#"{"version": 2}"#);
+    sandbox.write(".g-stack/lessons/a.md", "---\nversion: 2\n---\n");
+    for command in ["log show", "lessons list"] {
+        sandbox.run_unchanging(command, 2).says("newer gstack");
+    }
+}

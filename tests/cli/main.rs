@@ -3,21 +3,29 @@
 //! Those marked `ignore` need more than Rust and git. `.ci/run` installs what they need and runs them.
 
 mod actions;
+mod authoring;
 mod build;
 mod check;
 mod collections;
+mod doctor;
+mod extras;
 mod failures;
 mod formats;
+mod git_packs;
+mod harnesses;
 mod headers;
 mod links;
 mod models;
 mod property;
 mod real;
+mod reflection;
 mod routers;
+mod rules;
 mod scopes;
 mod spawn;
 mod spawn_stopping;
 mod support;
+mod transcripts;
 
 #[test]
 fn every_test_file_is_a_module() {

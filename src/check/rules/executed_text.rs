@@ -6,7 +6,8 @@ rule! {
     /// An entry file has `!` just before a backtick, which some harnesses run as a shell command when they load the skill.
     ///
     /// It happens by accident when a code span ends in `!` and another follows on the line. Where it is meant, the skill
-    /// fails to load unless `allowed-tools` permits the command, so a skill that allows `Bash` is taken to mean it.
+    /// fails to load unless `allowed-tools` permits the command, so a skill that allows `Bash` is taken to mean it
+    /// outside code spans.
     name: "executed-text", Warning, check
 }
 

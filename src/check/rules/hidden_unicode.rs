@@ -30,7 +30,12 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
             };
             // Authors put one before a fence so that it does not close the block that shows it.
             let escapes_a_fence = run == "\u{200b}" && after.starts_with("``");
-            if !is_needed && !escapes_a_fence {
+            let is_shown_on_purpose = run == "\u{200b}"
+                && text[end..text.floor_char_boundary(end + 80)]
+                    .lines()
+                    .next()
+                    .is_some_and(|rest| rest.contains("zero-width"));
+            if !is_needed && !escapes_a_fence && !is_shown_on_purpose {
                 let message = format!(
                     "{}, starting with U+{:04X}",
                     crate::text::count(length, "hidden character"),

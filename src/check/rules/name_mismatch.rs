@@ -6,14 +6,17 @@ rule! {
     /// A skill's `name` differs from its folder's, which the Agent Skills standard forbids.
     ///
     /// Some harnesses go by the header and others by the folder, so a copied skill answers to different commands. A skill
-    /// at the root of a pack is exempt, since whoever clones it names that folder.
-    name: "name-mismatch", Error, check
+    /// at the root of a pack is exempt, since whoever clones it names that folder, and so is one in a folder named
+    /// `template`.
+    name: "name-mismatch", Warning, check
 }
 
 fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
     let Some(((entry, header), skill)) = unit.entry().zip(unit.skill()) else { return };
     let folder = files::split(&skill.folder).1;
-    if header.get("name") == Some(&skill.name) && !folder.is_empty() && folder != skill.name {
+    if header.get("name") == Some(&skill.name)
+        && !["", "template", &skill.name].contains(&folder.trim_start_matches('_'))
+    {
         let message = format!("the skill is named `{}`, but its folder is `{folder}`", skill.name);
         found.push(entry.fault(RULE.name, header.span("name"), message).help("rename one of them"));
     }

@@ -11,7 +11,7 @@ rule! {
 
 fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
     let Some((entry, header)) = unit.entry() else { return };
-    for key in ["disable-model-invocation", "user-invocable"] {
+    for (key, _) in crate::pack::header::SWITCHES {
         let Some(value) = header.get(key).filter(|value| ["true", "false"].contains(&&*value.to_lowercase())) else {
             continue;
         };

@@ -25,7 +25,9 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
         };
         let line = text[text.floor_char_boundary(at.saturating_sub(300))..at].rsplit('\n').next().unwrap_or_default();
         let is_in_awk = || line.rsplit_once("awk").is_some_and(|(_, program)| program.matches('\'').count() % 2 == 1);
-        if is_argument && !line.ends_with('\\') && !is_in_awk() {
+        // In a spreadsheet's `$B$6` it takes a task of seven words, and no author could write it otherwise.
+        let is_in_a_cell = line.ends_with(|c: char| c.is_ascii_uppercase());
+        if is_argument && !is_in_a_cell && !line.ends_with('\\') && !is_in_awk() {
             let message = format!(
                 "`{}` is replaced with a word of the task by {}",
                 &text[at..at + 2],
@@ -34,7 +36,7 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
             found.push(
                 entry
                     .fault(RULE.name, at..at + 2, message)
-                    .help("write it as `${1}` or `\\$1`, or move it to a linked file"),
+                    .help("move it to a linked file, put a backslash before it, or in shell write `${1}`"),
             );
         }
     }

@@ -3,7 +3,7 @@
 mod claude;
 mod codex;
 mod gemini;
-mod opencode;
+pub mod opencode;
 mod pi;
 
 use std::process::Command;

@@ -98,7 +98,7 @@ fn inline_config(agent: &str, permission: &Value) -> Result<Value> {
 }
 
 /// Plugins load even where project config is switched off. A config that cannot be read may name some.
-fn plugin_in(folder: &Utf8Path) -> Option<Utf8PathBuf> {
+pub fn plugin_in(folder: &Utf8Path) -> Option<Utf8PathBuf> {
     let own = folder.join(".opencode");
     let has_files = |path: &Utf8PathBuf| path.read_dir().is_ok_and(|mut entries| entries.next().is_some());
     let is_harmless = |bytes: Vec<u8>| {

@@ -2,6 +2,8 @@
 
 mod backends;
 mod model;
+mod reflection;
+mod together;
 mod workflows;
 
 use std::ops::Deref;

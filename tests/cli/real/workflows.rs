@@ -7,7 +7,7 @@ use crate::support::Runnable;
 
 const TASK: &str = "how do \"retries\" work?\nDon't skip the 'second' line.";
 const BRIEFS: [&str; 2] = [
-    "## GOAL\nTrace `retry()` and $LIMIT for SLICE-1.\n\n## SCOPE\nsrc/",
+    "GOAL: Trace `retry()` and $LIMIT for SLICE-1.\n\nSCOPE: src/",
     "GOAL: find the \"limit\" for SLICE-2.\nSCOPE: src/",
 ];
 
@@ -35,7 +35,7 @@ pub fn is_lead(request: &Request) -> bool {
 /// The router's folder, as the harness told it to the model.
 pub fn skill_folder(request: &Request) -> String {
     let text = request.text();
-    let paths = text.split(|c: char| c.is_whitespace() || c == '"').filter(|word| word.starts_with('/'));
+    let paths = text.split(|c: char| c.is_whitespace() || " \"<>:(".contains(c)).filter(|word| word.starts_with('/'));
     paths.filter_map(|path| Some(path.split_once("/skills/g")?.0.to_owned() + "/skills/g")).last().unwrap()
 }
 
@@ -48,7 +48,7 @@ fn subagent(request: &Request) -> Reply {
     }
     let found = |word: &'static str| if text.contains(word) { word } else { "" };
     Reply::Text(match text.contains("name: synthesizer") {
-        true => format!("SYNTHESIS of {} {}", found("FOUND-1"), found("FOUND-2")),
+        true => format!("- [inferred] SYNTHESIS of {} {}", found("FOUND-1"), found("FOUND-2")),
         false => format!("FOUND-{} {}", if text.contains("SLICE-1") { 1 } else { 2 }, found("commit abc123")),
     })
 }
@@ -101,7 +101,11 @@ fn lead(request: &Request, route: Route, Workflow { playbook, skill, role }: Wor
             "spawn",
             json!({ "role": "synthesizer", "briefs": [{ "text": "Join them.", "attach": output_files }] }),
         )],
-        _ => return Reply::Text(latest),
+        (4, Route::ClaudeToGstack) => vec![
+            bash(format!("gstack claims {}", output_files[0])),
+            bash("gstack log add --step a.b --decision d --reason r".into()),
+        ],
+        _ => return Reply::Text(request.text().lines().filter(|line| line.contains("SYNTHESIS")).collect()),
     })
 }
 

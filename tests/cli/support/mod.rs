@@ -233,3 +233,27 @@ impl Run {
         files[0]["action"].as_str().unwrap().into()
     }
 }
+
+/// Helpers for tests that need the git program.
+impl Sandbox {
+    pub fn with_git() -> Self {
+        let sandbox = Self::new();
+        sandbox.link("../bin/git", which::which("git").expect("the tests need git"));
+        sandbox
+    }
+
+    #[track_caller]
+    pub fn git(&self, folder: &str, line: &str) -> String {
+        let mut git = self.sealed("git");
+        git.args(["-c", "user.name=test", "-c", "user.email=test@example.org", "-c", "init.defaultBranch=main"]);
+        git.args(line.split_whitespace()).current_dir(self.path(folder)).run().ok().stdout.trim().into()
+    }
+
+    /// Commits all that is in `folder`, which becomes a repository if it is none, and returns the commit.
+    pub fn commit(&self, folder: &str) -> String {
+        for line in ["init -q", "add -A", "commit -q --allow-empty -m change"] {
+            self.git(folder, line);
+        }
+        self.git(folder, "rev-parse HEAD")
+    }
+}

@@ -1,0 +1,64 @@
+//! `gstack claims`
+
+use anyhow::Result;
+use camino::Utf8PathBuf;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Answer;
+use super::ui::{self, BAD, GOOD, INFO, WARN, paint};
+use crate::config::Places;
+use crate::files;
+use crate::reflect::claims::{self, Claim};
+use crate::spawn::input::Inputs;
+use crate::text::{count, cut, printable};
+
+/// Check that each claim of a synthesis has a label, and that the files and lines it cites exist
+#[derive(clap::Args)]
+#[command(
+    after_help = "It runs nothing that a claim names.\n\nExamples:\n  gstack claims answer.md\n  gstack claims - --json < answer.md"
+)]
+pub struct Args {
+    /// A Markdown file, or - for stdin
+    file: Utf8PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+/// What `gstack claims --json` prints.
+#[derive(Serialize, JsonSchema)]
+pub struct ClaimsJson {
+    ok: bool,
+    claims: Vec<Claim>,
+}
+
+pub fn run(args: &Args) -> Result<Answer> {
+    let places = Places::find()?;
+    let claims = claims::check(&Inputs(&places).text(&args.file)?, &[&places.project.base, files::current_dir()?]);
+    let problems: usize = claims.iter().map(|claim| claim.problems.len()).sum();
+    let ok = problems == 0 && !claims.is_empty();
+    if claims.is_empty() {
+        ui::note("there is no claim: write each as a list item that opens with [measured], [inferred] or [guess]");
+    }
+    if args.json {
+        ui::print_json(&ClaimsJson { ok, claims })?;
+    } else {
+        let summary = format!("{}, {}\n", count(claims.len(), "claim"), count(problems, "problem"));
+        ui::print(&(claims.iter().map(to_text).collect::<String>() + &summary))?;
+    }
+    Ok(Answer::yes_if(ok))
+}
+
+fn to_text(claim: &Claim) -> String {
+    let style = match claim.label {
+        Some("measured") => GOOD,
+        Some("inferred") => INFO,
+        Some(_) => WARN,
+        None => BAD,
+    };
+    let label = paint(style, format!("{:<9}", claim.label.unwrap_or("no label")));
+    let problems =
+        claim.problems.iter().map(|problem| format!("     {} {}\n", paint(BAD.bold(), "problem:"), printable(problem)));
+    format!("{:>4} {label} {}\n{}", claim.line, printable(&cut(&claim.text, 100)), problems.collect::<String>())
+}

@@ -1,0 +1,80 @@
+//! `gstack harnesses`
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::{Answer, ui};
+use crate::adapter::{Adapter, Adapters};
+use crate::config::Places;
+use crate::files;
+use crate::pack::BUILT_IN;
+
+/// List the harnesses that gstack can install for
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  gstack harnesses --json")]
+pub struct Args {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Harness<'a> {
+    name: &'a str,
+    title: &'a str,
+    on_path: bool,
+    user_skills: String,
+    project_skills: String,
+    start: String,
+    /// `run`, `docs`, or `user` for an adapter that the user added.
+    verified: &'a str,
+    version: Option<&'a str>,
+    extras: Vec<&'a str>,
+}
+
+pub fn run(args: &Args) -> Result<Answer> {
+    let places = Places::find()?;
+    let adapters = Adapters::load(&places.user)?;
+    let harnesses = adapters.iter().map(|adapter| describe(adapter, &places)).collect::<Result<Vec<_>>>()?;
+    if args.json {
+        return ui::print_json(&serde_json::json!({ "harnesses": harnesses })).map(|()| Answer::Yes);
+    }
+    let row = |harness: Harness| {
+        let user = files::below(places.user.base.as_str(), &harness.user_skills)
+            .map_or(harness.user_skills.clone(), |rest| format!("~/{rest}"));
+        let verified = harness.version.map_or_else(|| harness.verified.into(), |version| format!("run, {version}"));
+        [
+            harness.name.into(),
+            if harness.on_path { "yes" } else { "" }.into(),
+            user,
+            harness.project_skills,
+            harness.start,
+            verified,
+            harness.extras.join(", "),
+        ]
+    };
+    ui::print(&ui::table(
+        ["HARNESS", "ON PATH", "USER", "PROJECT", "START", "VERIFIED BY", "EXTRAS"],
+        harnesses.into_iter().map(row),
+    ))?;
+    Ok(Answer::Yes)
+}
+
+fn describe<'a>(adapter: &'a Adapter, places: &Places) -> Result<Harness<'a>> {
+    Ok(Harness {
+        name: &adapter.name,
+        title: &adapter.title,
+        on_path: adapter.is_on_path(),
+        user_skills: adapter.root(&places.user)?.join(&*adapter.paths.skills).into(),
+        project_skills: files::join(&adapter.paths.project, &adapter.paths.skills),
+        start: adapter.start(BUILT_IN),
+        verified: match (&adapter.folder, &adapter.verified) {
+            (Some(_), _) => "user",
+            (_, Some(_)) => "run",
+            _ => "docs",
+        },
+        version: adapter.verified.as_deref().filter(|_| adapter.folder.is_none()),
+        extras: adapter.extras.iter().map(|extra| extra.name.as_str()).collect(),
+    })
+}

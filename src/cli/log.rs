@@ -1,0 +1,95 @@
+//! `gstack log`
+
+use anyhow::Result;
+use clap::builder::NonEmptyStringValueParser;
+
+use super::{Answer, ui};
+use crate::config::Places;
+use crate::reflect::decisions::{self, Decision};
+use crate::text::count;
+
+/// Keep and show this project's log of decisions
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  gstack log add --step build.plan --decision 'no cache' --reason 'the query takes 2 ms'
+  gstack log show --step build")]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Append one decision
+    Add {
+        /// The id of the playbook's step
+        #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
+        step: String,
+        /// What was decided, such as `skipped` or `paused`
+        #[arg(long, allow_hyphen_values = true, value_parser = NonEmptyStringValueParser::new())]
+        decision: String,
+        /// Why
+        #[arg(long, allow_hyphen_values = true, value_parser = NonEmptyStringValueParser::new())]
+        reason: String,
+        /// What was read or run
+        #[arg(long, allow_hyphen_values = true)]
+        evidence: Option<String>,
+        /// What came of it
+        #[arg(long, allow_hyphen_values = true)]
+        result: Option<String>,
+    },
+    /// Print the decisions, oldest first
+    Show {
+        /// Only this step, or every step of this playbook
+        #[arg(long, value_name = "ID")]
+        step: Option<String>,
+        /// Only the newest N
+        #[arg(long, value_name = "N")]
+        last: Option<usize>,
+    },
+}
+
+pub fn run(args: Args) -> Result<Answer> {
+    let project = Places::find()?.project;
+    match args.command {
+        Command::Add { step, decision, reason, evidence, result } => {
+            let row =
+                Decision { time: format!("{:.3}", jiff::Timestamp::now()), step, decision, reason, evidence, result };
+            decisions::append(&project, &row)?;
+            args.json.then(|| ui::print_json(&row)).transpose()?;
+        }
+        Command::Show { step, last } => {
+            let (mut rows, damaged) = decisions::read(&project)?;
+            rows.retain(|row| {
+                step.as_ref().is_none_or(|step| {
+                    row.step.strip_prefix(step).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+                })
+            });
+            let rows = rows.split_off(rows.len().saturating_sub(last.unwrap_or(usize::MAX)));
+            if damaged > 0 {
+                ui::note(&format!("skipped {}", count(damaged, "damaged line")));
+            }
+            if args.json {
+                return ui::print_json(&rows).map(|()| Answer::Yes);
+            }
+            let cells = |row: Decision| {
+                [
+                    row.time,
+                    row.step,
+                    row.decision,
+                    row.reason,
+                    row.evidence.unwrap_or_default(),
+                    row.result.unwrap_or_default(),
+                ]
+            };
+            ui::print(&ui::table(
+                ["TIME", "STEP", "DECISION", "REASON", "EVIDENCE", "RESULT"],
+                rows.into_iter().map(cells),
+            ))?;
+        }
+    }
+    Ok(Answer::Yes)
+}

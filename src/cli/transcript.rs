@@ -1,0 +1,94 @@
+//! `gstack transcript`
+
+use anyhow::Result;
+
+use super::{Answer, ui};
+use crate::adapter::Adapters;
+use crate::config::Places;
+use crate::reflect::transcript::compact::{self, Budget};
+use crate::reflect::transcript::find::Finder;
+use crate::reflect::transcript::{self, Event};
+use crate::text::count;
+
+/// Print a session of Claude Code, pi, Codex, opencode or Gemini CLI, with credentials masked
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  gstack transcript                 the current session, else this project's latest
+  gstack transcript --list
+  gstack transcript 7f3a --subagents --format jsonl")]
+pub struct Args {
+    /// A session's id, the start of one, or a file
+    #[arg(value_name = "SESSION|FILE")]
+    session: Option<String>,
+    /// Look only at this harness's sessions
+    #[arg(long, value_name = "H")]
+    harness: Option<String>,
+    /// `text` is cut to fit a model; `jsonl` is every event in full
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    /// The same as --format jsonl
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+    /// List this project's sessions, newest first
+    #[arg(long, conflicts_with = "session")]
+    list: bool,
+    /// Add each subagent's events after the session's own
+    #[arg(long)]
+    subagents: bool,
+    /// The most that the text form may take
+    #[arg(long, value_name = "BYTES", default_value = "24000", value_parser = clap::value_parser!(u32).range(1000..))]
+    budget: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Jsonl,
+}
+
+pub fn run(args: &Args) -> Result<Answer> {
+    let places = Places::find()?;
+    let adapters = Adapters::load(&places.user)?;
+    let finder = Finder::new(&places, &adapters, args.harness.as_deref(), ui::note)?;
+    let is_json = args.json || args.format == Format::Jsonl;
+    if args.list {
+        return list(&finder, is_json).map(|()| Answer::Yes);
+    }
+    let session = finder.find(args.session.as_deref())?;
+    let skipped = if is_json {
+        let to_line = |event: Event| serde_json::to_string(&event).unwrap_or_default() + "\n";
+        transcript::read(&finder, &session, args.subagents, &to_line, &mut |lines| {
+            ui::stream(lines.concat().as_bytes())
+        })?
+    } else {
+        let (bytes, mut budget) = (args.budget as usize, Budget::new(args.budget as usize));
+        let mut keep = |lines: Vec<_>| {
+            lines.into_iter().for_each(|line| budget.push(line));
+            Ok(true)
+        };
+        let skipped =
+            transcript::read(&finder, &session, args.subagents, &|event| compact::line(event, bytes), &mut keep)?;
+        ui::print_bytes(budget.into_text().as_bytes())?;
+        skipped
+    };
+    let counts = [(skipped.damaged, "damaged line"), (skipped.abandoned, "rewound record")];
+    let skipped: Vec<_> = counts
+        .into_iter()
+        .filter(|(number, _)| *number > 0)
+        .map(|(number, what)| format!("; skipped {}", count(number, what)))
+        .collect();
+    ui::note(&format!("{} session {}{}", session.harness(), session.id, skipped.concat()));
+    Ok(Answer::Yes)
+}
+
+fn list(finder: &Finder, is_json: bool) -> Result<()> {
+    let sessions = finder.sessions()?;
+    if is_json {
+        let line = sessions.map(|session| serde_json::json!({ "harness": session.harness(), "id": session.id, "updated": session.updated, "file": session.path }));
+        return ui::print_bytes(line.map(|line| format!("{line}\n")).collect::<String>().as_bytes());
+    }
+    ui::print(&ui::table(
+        ["UPDATED", "HARNESS", "SESSION"],
+        sessions.map(|session| [format!("{:.0}", session.updated), session.harness().into(), session.id]),
+    ))
+}

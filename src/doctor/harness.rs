@@ -1,0 +1,188 @@
+//! What can keep one harness from starting an installed router.
+
+use std::collections::BTreeSet;
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::Result;
+use camino::{Utf8Path, Utf8PathBuf};
+use serde_json::Value;
+
+use super::Finding;
+use crate::adapter::setup::{SignIn, Trust};
+use crate::adapter::{Adapter, Quirk};
+use crate::config::{Places, Scope};
+use crate::files::{self, shown};
+use crate::install::{Install, clash};
+use crate::pack::{BUILT_IN, ENTRY_FILE};
+use crate::spawn::process::{self, End, Watcher};
+use crate::{limits, text};
+
+pub fn examine(adapter: &Adapter, places: &Places, installs: &[(Scope, Install)]) -> Result<Vec<Finding>> {
+    let (title, name) = (&adapter.title, &adapter.name);
+    let own: Vec<_> = installs.iter().filter(|(_, install)| install.harness == *name).collect();
+    let mut findings = Vec::new();
+    if !adapter.is_on_path() {
+        if let Some(((scope, _), program)) = own.first().zip(adapter.programs.first()) {
+            let fix = format!("install it, or run `gstack uninstall --{} --harness {name}`", scope.name());
+            let missing =
+                Finding::problem("harness", format!("{title} has an install, but `{program}` is not on PATH"), fix);
+            // A team's project covers harnesses that this member does not use.
+            let uses_another = *scope == Scope::Project && installs.iter().any(|(_, other)| other.harness != *name);
+            findings.push(if uses_another { missing.note() } else { missing });
+        }
+        if own.is_empty() {
+            return Ok(findings);
+        }
+    } else if own.is_empty() {
+        findings.push(
+            Finding::problem(
+                "harness",
+                format!("{title} is on PATH, but nothing is installed for it"),
+                format!("run `gstack install --harness {name}`"),
+            )
+            .note(),
+        );
+    } else if let Some(sign_in) =
+        adapter.doctor.sign_in.as_ref().filter(|sign_in| !is_signed_in(adapter, sign_in, places))
+    {
+        findings.push(Finding::problem("sign-in", format!("{title} is not signed in"), &sign_in.fix));
+    } else {
+        findings.push(Finding::ok("harness", format!("{title} is on PATH")));
+    }
+    findings.extend(copies(adapter, places, installs)?);
+
+    let home = adapter.root(&places.user)?;
+    let is_in_project = own.iter().any(|(scope, _)| *scope == Scope::Project) && adapter.is_on_path();
+    if let Some(trust) =
+        adapter.doctor.trust.as_ref().filter(|trust| is_in_project && !is_trusted(trust, &home, &places.project.base))
+    {
+        findings.push(Finding::problem(
+            "trust",
+            format!("{title} does not trust this project, so it skips the project's skills"),
+            &trust.fix,
+        ));
+    }
+    if let Some((rules, (scope, _))) =
+        adapter.doctor.sandbox_rules.as_ref().zip(own.first()).filter(|_| adapter.is_on_path())
+    {
+        let folders = [home.join(&**rules), adapter.root(&places.project)?.join(&**rules)];
+        let mut files = folders.iter().flat_map(|folder| folder.read_dir_utf8().into_iter().flatten().flatten());
+        if !files.any(|file| read(file.path()).is_some_and(|text| text.contains("\"gstack\""))) {
+            let fix =
+                format!("run `gstack install --{} --harness {name} --extra allow`, or approve each call", scope.name());
+            findings.push(Finding::problem(
+                "sandbox",
+                format!("the sandbox of {title} has no network, so `gstack spawn` fails in it"),
+                fix,
+            ));
+        }
+    }
+    Ok(findings)
+}
+
+/// Routers that the harness finds more than once.
+fn copies(adapter: &Adapter, places: &Places, installs: &[(Scope, Install)]) -> Result<Vec<Finding>> {
+    let folders = clash::visible_folders(adapter, places)?;
+    let is_router = |(_, install): &&(Scope, Install)| install.skills.len() == 1 || install.pack == BUILT_IN;
+    let names: BTreeSet<_> = installs
+        .iter()
+        .filter(is_router)
+        .flat_map(|(_, install)| install.skills.keys())
+        .map(|folder| files::split(folder).1)
+        .collect();
+    let mut findings = Vec::new();
+    for name in names {
+        let copies: Vec<(_, Utf8PathBuf)> = folders
+            .iter()
+            .map(|(scope, folder)| (*scope, folder.join(name).join(ENTRY_FILE)))
+            .filter(|(_, path)| path.exists())
+            .collect();
+        let is_compiled = |path: &Utf8Path| path.with_file_name("harnesses").is_dir();
+        let foreign = copies
+            .iter()
+            .find(|(_, path)| !is_compiled(path))
+            .filter(|_| copies.iter().any(|(_, path)| is_compiled(path)));
+        if copies.len() < 2 {
+            continue;
+        }
+        findings.push(if adapter.quirks.contains(&Quirk::DuplicatesDisable) {
+            let clash = clash::describe(adapter, name, &copies, false);
+            Finding::problem("duplicate", clash.message, clash.way_out)
+        } else if let Some((_, path)) = foreign {
+            Finding::problem(
+                "duplicate",
+                format!("{} may load {} in place of the router `{name}`", adapter.title, shown(path)),
+                "rename or remove that skill",
+            )
+        } else {
+            let paths: Vec<_> = copies.iter().map(|(_, path)| shown(path)).collect();
+            let message = format!(
+                "{} sees {} of `{name}`, and one shadows the rest: {}",
+                adapter.title,
+                text::count(copies.len(), "version"),
+                paths.join(", ")
+            );
+            Finding::problem(
+                "duplicate",
+                message,
+                "each works in any harness, so keep them all up to date, or uninstall one",
+            )
+            .note()
+        });
+    }
+    Ok(findings)
+}
+
+fn read(path: &Utf8Path) -> Option<String> {
+    Some(text::clean(&String::from_utf8_lossy(&files::read_bounded(path, limits::FILE_BYTES).ok()?)))
+}
+
+fn is_signed_in(adapter: &Adapter, sign_in: &SignIn, places: &Places) -> bool {
+    let names_it = |name: &str| {
+        sign_in
+            .variables
+            .iter()
+            .any(|pattern| pattern.strip_prefix('*').map_or(name == pattern, |end| name.ends_with(end)))
+    };
+    let has_variable =
+        std::env::vars_os().any(|(name, value)| !value.is_empty() && name.to_str().is_some_and(names_it));
+    let holds = |(file, wanted): (&String, &String)| {
+        let path = file.strip_prefix("~/").map_or_else(
+            || adapter.root(&places.user).unwrap_or_default().join(file),
+            |rest| places.user.base.join(rest),
+        );
+        read(&path).is_some_and(|text| text.contains(wanted))
+    };
+    let ask = |program: &String| {
+        // From the home folder, so that no repository's settings take part.
+        let mut command = Command::new(program);
+        command.args(&sign_in.command).current_dir(&places.user.base);
+        process::run(&command, b"", Duration::from_secs(20), &mut Deaf).is_ok_and(|end| end == End::Exited(0))
+    };
+    has_variable
+        || sign_in.files.iter().any(holds)
+        || (!sign_in.command.is_empty() && adapter.programs.first().is_some_and(ask))
+}
+
+/// The nearest folder that the file names decides.
+fn is_trusted(trust: &Trust, home: &Utf8Path, project: &Utf8Path) -> bool {
+    let folders: Value =
+        read(&home.join(&*trust.file)).and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
+    project
+        .ancestors()
+        .find_map(|folder| folders.get(folder.as_str()))
+        .is_some_and(|value| trust.values.contains(value))
+}
+
+struct Deaf;
+
+impl Watcher for Deaf {
+    fn stdout(&mut self, _: &[u8]) {}
+
+    fn stderr(&mut self, _: &[u8]) {}
+
+    fn should_stop(&mut self) -> bool {
+        false
+    }
+}

@@ -1,0 +1,103 @@
+//! Answers "why doesn't /g work?".
+
+mod harness;
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::adapter::Adapters;
+use crate::config::{Places, RoleConfig, Scope};
+use crate::install::Install;
+use crate::spawn::backend;
+use crate::spawn::input::Inputs;
+use crate::spawn::models::Models;
+use crate::{files, limits};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Ok,
+    /// Worth knowing, but things work.
+    Note,
+    Problem,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Finding {
+    pub check: &'static str,
+    pub level: Level,
+    pub message: String,
+    pub fix: Option<String>,
+}
+
+impl Finding {
+    pub fn ok(check: &'static str, message: String) -> Self {
+        Self { check, level: Level::Ok, message, fix: None }
+    }
+
+    pub fn problem(check: &'static str, message: String, fix: impl Into<String>) -> Self {
+        Self { check, level: Level::Problem, message, fix: Some(fix.into()) }
+    }
+
+    fn note(self) -> Self {
+        Self { level: Level::Note, ..self }
+    }
+}
+
+/// `installs` are those of both scopes.
+pub fn examine(places: &Places, adapters: &Adapters, installs: &[(Scope, Install)]) -> Result<Vec<Finding>> {
+    let mut findings = vec![own_program()];
+    for adapter in adapters.iter() {
+        findings.extend(harness::examine(adapter, places, installs)?);
+    }
+    match Models::load(places) {
+        Ok(models) => findings.extend(backends(&models, places)),
+        Err(error) => findings.push(Finding::problem("config", format!("{error:#}"), "correct the file")),
+    }
+    Ok(findings)
+}
+
+/// Routers call `gstack` by name, and gdb ships a program of that name.
+fn own_program() -> Finding {
+    let own = std::env::current_exe().and_then(|path| path.canonicalize()).unwrap_or_default();
+    let fix = format!("put {} first on PATH", own.parent().unwrap_or(&own).display());
+    let Ok(first) = which::which("gstack") else {
+        return Finding::problem("path", "gstack is not on PATH, so no router can call it".into(), fix);
+    };
+    if first.canonicalize().is_ok_and(|first| first == own) {
+        return Finding::ok("path", format!("gstack is {}", first.display()));
+    }
+    let bytes = first
+        .to_str()
+        .and_then(|path| files::read_bounded(path.into(), 2 * limits::FILE_BYTES).ok())
+        .unwrap_or_default();
+    match memchr::memmem::find(&bytes, b"G_STACK_HOME") {
+        Some(_) => {
+            Finding::problem("path", format!("another copy of this gstack is first on PATH: {}", first.display()), fix)
+                .note()
+        }
+        None => {
+            Finding::problem("path", format!("another program named gstack is first on PATH: {}", first.display()), fix)
+        }
+    }
+}
+
+fn backends(models: &Models, places: &Places) -> Vec<Finding> {
+    let roles: BTreeSet<_> = Inputs(places).role_names().into_iter().chain(models.configured()).collect();
+    let mut choices: Vec<_> = roles.iter().map(|role| models.resolve(role, &RoleConfig::default(), None)).collect();
+    choices.sort_by_key(|choice| choice.backend.name());
+    let finding = |same: &[crate::spawn::models::Choice]| {
+        let (name, roles) =
+            (same[0].backend, same.iter().map(|choice| choice.role.as_str()).collect::<Vec<_>>().join(", "));
+        if which::which(name.name()).is_ok() {
+            return Finding::ok("backend", format!("{name} runs {roles}"));
+        }
+        let fix =
+            format!("run `npm install -g {}`, or `gstack models set ROLE --backend B`", backend::get(name).package());
+        Finding::problem("backend", format!("the backend {name} is not on PATH, and should run {roles}"), fix)
+    };
+    choices.chunk_by(|a, b| a.backend == b.backend).map(finding).collect()
+}

@@ -1,0 +1,79 @@
+//! Runs the git program.
+
+use std::io::Write;
+use std::process::{Command, Output, Stdio};
+
+use anyhow::{Result, bail};
+use camino::Utf8Path;
+
+use crate::error::hinted;
+
+/// git sets these for its hooks, and they would point every command at that repository.
+pub const REPOSITORY_VARIABLES: [&str; 7] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_COMMON_DIR",
+    "GIT_PREFIX",
+    "GIT_NAMESPACE",
+];
+
+/// One git command. It runs no hook and no file monitor.
+pub struct Git {
+    command: Command,
+    name: String,
+    input: Vec<u8>,
+}
+
+impl Git {
+    pub fn new(folder: &Utf8Path, arguments: &[&str]) -> Self {
+        let mut command = Command::new("git");
+        command
+            .current_dir(folder)
+            .args(["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"])
+            .args(arguments);
+        for variable in REPOSITORY_VARIABLES {
+            command.env_remove(variable);
+        }
+        Self { command, name: arguments.first().copied().unwrap_or_default().into(), input: Vec::new() }
+    }
+
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    pub fn input(self, input: impl Into<Vec<u8>>) -> Self {
+        Self { input: input.into(), ..self }
+    }
+
+    /// Starts it with its stdout to be read as a stream.
+    pub fn start(mut self) -> Result<std::process::Child> {
+        let started = self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let mut child =
+            started.map_err(|error| hinted(format!("cannot run git: {error}"), "install git, and put it on PATH"))?;
+        if let Some(mut stdin) = child.stdin.take().filter(|_| !self.input.is_empty()) {
+            std::thread::spawn(move || stdin.write_all(&self.input));
+        }
+        Ok(child)
+    }
+
+    /// Whatever its exit code.
+    pub fn output(self) -> Result<Output> {
+        Ok(self.start()?.wait_with_output()?)
+    }
+
+    pub fn bytes(self) -> Result<Vec<u8>> {
+        let name = self.name.clone();
+        let output = self.output()?;
+        if !output.status.success() {
+            bail!("git {name} failed: {}", String::from_utf8_lossy(&output.stderr).trim());
+        }
+        Ok(output.stdout)
+    }
+
+    pub fn text(self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.bytes()?).trim_end().into())
+    }
+}

@@ -1,0 +1,75 @@
+//! The decision log: one JSON line for each decision, appended by any number of processes.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
+
+use anyhow::{Context, Result, ensure};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::config::Site;
+use crate::files::{self, shown};
+use crate::limits;
+use crate::stored::{self, Versioned};
+
+const FILE: &str = "decisions.jsonl";
+const VERSION: u32 = 1;
+
+/// A row of `decisions.jsonl`. A row with no `version` is of version 1.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Decision {
+    pub time: String,
+    pub step: String,
+    pub decision: String,
+    pub reason: String,
+    pub evidence: Option<String>,
+    pub result: Option<String>,
+}
+
+pub fn append(project: &Site, decision: &Decision) -> Result<()> {
+    let row = serde_json::to_string(decision)?;
+    ensure!(
+        row.len() as u64 <= limits::ROW_BYTES,
+        "the row is larger than the limit of {}",
+        limits::size(limits::ROW_BYTES)
+    );
+    project.make_state("")?;
+    let path = project.state(FILE)?;
+    let append = || {
+        let mut file = File::options().read(true).append(true).create(true).open(&path)?;
+        file.lock()?;
+        // A writer that was killed may have left half a row, which must not swallow this one.
+        let mut last = [b'\n'];
+        if file.seek(SeekFrom::End(-1)).is_ok() {
+            file.read_exact(&mut last)?;
+        }
+        file.write_all([if last == [b'\n'] { "" } else { "\n" }, &row, "\n"].concat().as_bytes())
+    };
+    append().with_context(|| format!("cannot write {}", shown(&path)))
+}
+
+/// The rows in order, and how many lines were damaged.
+pub fn read(project: &Site) -> Result<(Vec<Decision>, usize)> {
+    let path = project.state(FILE)?;
+    let file = match File::open(&path) {
+        Err(error) if files::is_absent(&error) => return Ok((Vec::new(), 0)),
+        opened => opened
+            .and_then(|file| file.lock_shared().map(|()| file))
+            .with_context(|| format!("cannot read {}", shown(&path)))?,
+    };
+    let (mut rows, mut damaged) = (Vec::new(), 0);
+    for line in BufReader::new(file).split(b'\n') {
+        let line = line?;
+        let line = line.strip_prefix(crate::text::BOM.as_bytes()).unwrap_or(&line);
+        stored::refuse_newer(
+            &path,
+            serde_json::from_slice::<Versioned>(line).map_or(VERSION, |row| row.version),
+            VERSION,
+        )?;
+        match serde_json::from_slice(line) {
+            Ok(row) => rows.push(row),
+            Err(_) => damaged += usize::from(!line.trim_ascii().is_empty()),
+        }
+    }
+    Ok((rows, damaged))
+}

@@ -1,0 +1,130 @@
+//! Codex's transcripts.
+
+use std::fs::File;
+
+use anyhow::Result;
+use camino::Utf8Path;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::find::{Finder, Session, entries};
+use super::{Events, Format, Index, Kind, lines, text_of};
+
+pub struct Codex;
+
+#[derive(Deserialize)]
+struct Head<'a> {
+    #[serde(rename = "type")]
+    kind: Option<&'a str>,
+    #[serde(borrow)]
+    payload: Option<Payload<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Payload<'a> {
+    #[serde(rename = "type")]
+    kind: Option<&'a str>,
+    num_turns: Option<usize>,
+}
+
+enum Record {
+    Shown,
+    TurnStart,
+    RolledBack(usize),
+    Other,
+}
+
+impl Format for Codex {
+    fn harness(&self) -> &'static str {
+        "codex"
+    }
+
+    fn recognises(&self, start: &str) -> bool {
+        start.contains("\"session_meta\"") || start.contains("\"response_item\"")
+    }
+
+    fn index(&self, file: &File) -> Result<Index> {
+        let parse = |line: &[u8]| {
+            let Head { kind, payload } = serde_json::from_slice(line).ok()?;
+            // The `event_msg` items repeat the `response_item` ones.
+            Some(match (kind, payload) {
+                (Some("response_item" | "compacted"), _) => Record::Shown,
+                (_, Some(Payload { kind: Some("task_started"), .. })) => Record::TurnStart,
+                (_, Some(Payload { kind: Some("thread_rolled_back"), num_turns })) => {
+                    Record::RolledBack(num_turns.unwrap_or(1))
+                }
+                _ => Record::Other,
+            })
+        };
+        let (mut index, mut turns) = (Index::default(), Vec::new());
+        index.skipped.damaged = lines::scan(file, parse, |span, record| match record {
+            Record::Shown => index.live.push(span),
+            Record::TurnStart => turns.push(index.live.len()),
+            Record::RolledBack(count) => {
+                let kept =
+                    turns.split_off(turns.len().saturating_sub(count)).first().copied().unwrap_or(index.live.len());
+                index.skipped.abandoned += index.live.drain(kept..).count();
+            }
+            Record::Other => {}
+        })?;
+        Ok(index)
+    }
+
+    fn events(&self, line: &[u8], events: &mut Events) -> serde_json::Result<()> {
+        let mut record: Value = serde_json::from_slice(line)?;
+        events.time = record["timestamp"].as_str().map(String::from);
+        let mut take = |pointer| record.pointer_mut(pointer).map(Value::take).unwrap_or_default();
+        let (content, output) = (take("/payload/content"), take("/payload/output"));
+        let item = &record["payload"];
+        match item["type"].as_str().unwrap_or_default() {
+            _ if record["type"] == "compacted" => events
+                .add(Kind::Compaction, item["message"].as_str().filter(|text| !text.is_empty()).unwrap_or("compacted")),
+            "message" => {
+                let (text, kinds) = (
+                    text_of(content),
+                    item["internal_chat_message_metadata_passthrough"]["content_item_kinds"].as_array(),
+                );
+                let is_typed = kinds.map_or_else(
+                    || !text.starts_with('<') && !text.starts_with("# AGENTS.md"),
+                    |kinds| kinds.iter().any(|kind| kind == "user.text"),
+                );
+                let kind = match item["role"].as_str() {
+                    Some("assistant") => Kind::Assistant,
+                    Some("user") if is_typed => Kind::User,
+                    _ => Kind::Context,
+                };
+                events.add(kind, text);
+            }
+            "function_call" => events.call(&item["call_id"], &item["name"], &item["arguments"]),
+            "custom_tool_call" => events.call(&item["call_id"], &item["name"], &item["input"]),
+            "function_call_output" | "custom_tool_call_output" => {
+                events.result(&item["call_id"], text_of(output), false)
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn candidates(&self, finder: &Finder, _id: Option<&str>) -> Result<Vec<Session>> {
+        let years = entries(&finder.folder_of(self)?.join("sessions"));
+        let files =
+            years.flat_map(|year| entries(&year)).flat_map(|month| entries(&month)).flat_map(|day| entries(&day));
+        // The name is `rollout-`, a time of 19 characters, a hyphen and the id.
+        Ok(files.filter_map(|path| Session::in_file(&Codex, path.file_stem()?.get(28..)?, &path)).collect())
+    }
+
+    fn confirm(&self, finder: &Finder, session: &Session) -> bool {
+        let is_the_projects = |about: &Value| {
+            about["cwd"].as_str().map(|folder| finder.holds(folder) && about["source"]["subagent"].is_null())
+        };
+        session.peek(|record| is_the_projects(&record["payload"])) == Some(true)
+    }
+
+    fn subagents(&self, finder: &Finder, path: &Utf8Path) -> Result<Vec<Session>> {
+        let Some(id) = lines::peek(path, |record| record["payload"]["id"].as_str().map(String::from)) else {
+            return Ok(Vec::new());
+        };
+        let is_child = |record: &Value| Some(record["payload"]["source"]["subagent"].to_string().contains(&id));
+        Ok(self.candidates(finder, None)?.into_iter().filter(|session| session.peek(is_child) == Some(true)).collect())
+    }
+}

@@ -1,0 +1,199 @@
+//! Finds a session: the current one, the project's latest, or one by id or file.
+
+use std::io::Read;
+
+use anyhow::{Context, Result};
+use camino::{Utf8Path, Utf8PathBuf};
+use serde_json::Value;
+
+use super::{FORMATS, Format, lines, opencode};
+use crate::adapter::Adapters;
+use crate::config::Places;
+use crate::error::hinted;
+use crate::files::{self, shown};
+
+/// What each harness tells the commands that it runs, and whether that names the session.
+const CURRENT: [(&str, &str, bool); 5] = [
+    ("pi", "PI_SESSION_FILE", true),
+    ("codex", "CODEX_THREAD_ID", true),
+    ("claude-code", "CLAUDE_CODE_SESSION_ID", true),
+    ("opencode", "OPENCODE", false),
+    ("gemini", "GEMINI_CLI", false),
+];
+
+#[derive(Clone)]
+pub struct Session {
+    pub(super) format: &'static dyn Format,
+    pub id: String,
+    /// `None` where the harness keeps no file.
+    pub path: Option<Utf8PathBuf>,
+    pub updated: jiff::Timestamp,
+}
+
+impl Session {
+    pub fn harness(&self) -> &'static str {
+        self.format.harness()
+    }
+
+    pub(super) fn in_file(format: &'static dyn Format, id: &str, path: &Utf8Path) -> Option<Self> {
+        let updated = path
+            .metadata()
+            .ok()
+            .filter(|about| about.is_file() && path.extension() == Some("jsonl"))?
+            .modified()
+            .ok()?;
+        Some(Self { format, id: id.into(), path: Some(path.into()), updated: updated.try_into().ok()? })
+    }
+
+    pub(super) fn peek<T>(&self, pick: impl Fn(&Value) -> Option<T>) -> Option<T> {
+        lines::peek(self.path.as_ref()?, pick)
+    }
+}
+
+pub struct Finder<'a> {
+    pub places: &'a Places,
+    adapters: &'a Adapters,
+    formats: Vec<&'static dyn Format>,
+    on_trouble: fn(&str),
+}
+
+impl<'a> Finder<'a> {
+    pub fn new(
+        places: &'a Places,
+        adapters: &'a Adapters,
+        harness: Option<&str>,
+        on_trouble: fn(&str),
+    ) -> Result<Self> {
+        let formats: Vec<_> = FORMATS
+            .into_iter()
+            .filter(|format| harness.is_none_or(|name| name.eq_ignore_ascii_case(format.harness())))
+            .collect();
+        if let Some(name) = harness.filter(|_| formats.is_empty()) {
+            return Err(hinted(
+                format!("gstack cannot read the sessions of `{name}`"),
+                crate::text::choices(name, "harnesses", FORMATS.map(Format::harness)),
+            ));
+        }
+        Ok(Self { places, adapters, formats, on_trouble })
+    }
+
+    /// The project's sessions, newest first. Each is confirmed only when it is reached.
+    pub fn sessions(&self) -> Result<impl Iterator<Item = Session>> {
+        Ok(self.candidates(&self.formats, None)?.into_iter().filter(|session| session.format.confirm(self, session)))
+    }
+
+    pub fn find(&self, named: Option<&str>) -> Result<Session> {
+        if let Some(name) = named {
+            return self.named(name, &self.formats);
+        }
+        // A harness started from another's shell inherits its variables, so the one written to last is the current one.
+        let mut current = Vec::new();
+        for (harness, variable, names_it) in CURRENT {
+            let format = self.formats.iter().find(|format| format.harness() == harness);
+            let Some((format, value)) = format.zip(std::env::var(variable).ok().filter(|value| !value.is_empty()))
+            else {
+                continue;
+            };
+            let latest =
+                || Ok(self.candidates(&[*format], None)?.into_iter().find(|session| format.confirm(self, session)));
+            current.extend(if names_it { self.named(&value, &[*format]).map(Some) } else { latest() }.transpose());
+        }
+        current.sort_by_key(|found| found.as_ref().ok().map(|session| session.updated));
+        let none = || {
+            hinted(
+                format!("found no session for {}", self.project()),
+                "name one by its id or file, or run this in the project that it was started in",
+            )
+        };
+        current.pop().unwrap_or_else(|| self.sessions()?.next().ok_or_else(none))
+    }
+
+    fn named(&self, name: &str, formats: &[&'static dyn Format]) -> Result<Session> {
+        let path = files::current_dir()?.join(name);
+        if path.exists() || name.contains('/') {
+            return of_file(path, formats);
+        }
+        let mut found = self.candidates(formats, Some(name))?;
+        found.retain(|session| session.id.starts_with(name));
+        match found.iter().position(|session| session.id == name).or((found.len() == 1).then_some(0)) {
+            Some(at) => Ok(found.swap_remove(at)),
+            None if found.is_empty() => Err(hinted(
+                format!("there is no file or session `{name}`"),
+                "`gstack transcript --list` shows this project's",
+            )),
+            None => Err(hinted(format!("{} sessions start with `{name}`", found.len()), "give more of the id")),
+        }
+    }
+
+    /// Trouble with one harness does not hide the sessions of the others.
+    fn candidates(&self, formats: &[&'static dyn Format], id: Option<&str>) -> Result<Vec<Session>> {
+        let mut sessions = Vec::new();
+        for format in formats {
+            match format.candidates(self, id) {
+                Ok(found) => sessions.extend(found),
+                Err(error) if formats.len() == 1 => return Err(error),
+                Err(error) => (self.on_trouble)(&format!("{error:#}")),
+            }
+        }
+        sessions.sort_by_key(|session| std::cmp::Reverse(session.updated));
+        Ok(sessions)
+    }
+
+    /// The session's file, with the guard that keeps it if it is a temporary export.
+    pub(super) fn file_of(&self, session: &Session) -> Result<(Utf8PathBuf, Option<tempfile::NamedTempFile>)> {
+        let Some(path) = &session.path else {
+            let export = opencode::export(self, &session.id)?;
+            return Ok((export.path().to_owned().try_into()?, Some(export)));
+        };
+        Ok((path.clone(), None))
+    }
+
+    pub(super) fn project(&self) -> &Utf8Path {
+        &self.places.project.base
+    }
+
+    pub(super) fn holds(&self, folder: &str) -> bool {
+        Utf8Path::new(folder).starts_with(self.project())
+    }
+
+    pub(super) fn folder_of(&self, format: &dyn Format) -> Result<Utf8PathBuf> {
+        self.adapters.get(format.harness())?.root(&self.places.user)
+    }
+}
+
+fn of_file(path: Utf8PathBuf, formats: &[&'static dyn Format]) -> Result<Session> {
+    let mut start = Vec::new();
+    let read = |about: std::fs::Metadata| {
+        anyhow::ensure!(about.is_file(), "it is not a regular file");
+        std::fs::File::open(&path)?.take(64 << 10).read_to_end(&mut start)?;
+        Ok(jiff::Timestamp::try_from(about.modified()?)?)
+    };
+    let updated = path
+        .metadata()
+        .map_err(anyhow::Error::from)
+        .and_then(read)
+        .with_context(|| format!("cannot read {}", shown(&path)))?;
+    let start = String::from_utf8_lossy(&start);
+    // A later line may quote another format, so the first that tells decides.
+    let texts = start
+        .trim_start_matches(crate::text::BOM)
+        .lines()
+        .map(|line| &line[..line.floor_char_boundary(400)])
+        .chain([&*start]);
+    let format = texts
+        .into_iter()
+        .find_map(|text| formats.iter().find(|format| format.recognises(text)))
+        .or(formats.first().filter(|_| formats.len() == 1));
+    let format = *format.ok_or_else(|| {
+        hinted(format!("{} is no transcript that gstack knows", shown(&path)), "name its harness with --harness")
+    })?;
+    Ok(Session { format, id: path.file_stem().unwrap_or_default().into(), path: Some(path), updated })
+}
+
+/// What a folder holds, sorted. One that cannot be read holds nothing.
+pub(super) fn entries(folder: &Utf8Path) -> std::vec::IntoIter<Utf8PathBuf> {
+    let mut paths: Vec<_> =
+        folder.read_dir_utf8().into_iter().flatten().flatten().map(camino::Utf8DirEntry::into_path).collect();
+    paths.sort();
+    paths.into_iter()
+}

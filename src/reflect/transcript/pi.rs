@@ -1,0 +1,104 @@
+//! pi's transcripts.
+
+use std::fs::File;
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::branch::{Link, Parent, Tree, key};
+use super::find::{Finder, Session, entries};
+use super::{Events, Format, Index, Kind, lines, text_of};
+use crate::config::env_path;
+
+pub struct Pi;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Head<'a> {
+    #[serde(rename = "type")]
+    kind: Option<&'a str>,
+    id: Option<&'a str>,
+    parent_id: Option<&'a str>,
+}
+
+impl Format for Pi {
+    fn harness(&self) -> &'static str {
+        "pi"
+    }
+
+    fn recognises(&self, start: &str) -> bool {
+        start.contains("\"parentId\"") || start.replace(' ', "").starts_with("{\"type\":\"session\",")
+    }
+
+    fn index(&self, file: &File) -> Result<Index> {
+        let parse = |line: &[u8]| {
+            let Head { kind, id, parent_id } = serde_json::from_slice(line).ok()?;
+            let parent = parent_id.map_or(Parent::None, |parent| Parent::Record(key(parent)));
+            let is_shown = matches!(kind, Some("message" | "compaction" | "branch_summary" | "custom_message"));
+            Some(id.filter(|_| kind != Some("session")).map(|id| Link {
+                id: key(id),
+                parent,
+                reply: None,
+                is_result: false,
+                is_shown,
+            }))
+        };
+        let mut tree = Tree::default();
+        let damaged = lines::scan(file, parse, |span, link| link.into_iter().for_each(|link| tree.add(span, link)))?;
+        Ok(tree.into_index(damaged))
+    }
+
+    fn events(&self, line: &[u8], events: &mut Events) -> serde_json::Result<()> {
+        let mut record: Value = serde_json::from_slice(line)?;
+        events.time = record["timestamp"].as_str().map(String::from);
+        let mut take = |pointer| record.pointer_mut(pointer).map(Value::take).unwrap_or_default();
+        let (summary, own, content) = (take("/summary"), take("/content"), take("/message/content"));
+        let message = &record["message"];
+        match (record["type"].as_str(), message["role"].as_str()) {
+            (Some("compaction"), _) => events.add(Kind::Compaction, text_of(summary)),
+            (Some("branch_summary"), _) => events.add(Kind::Context, text_of(summary)),
+            (Some("custom_message"), _) => events.add(Kind::Context, text_of(own)),
+            (_, Some("user")) => add_typed(text_of(content), events),
+            (_, Some("toolResult")) => {
+                events.result(&message["toolCallId"], text_of(content), message["isError"] == true)
+            }
+            (_, Some("assistant")) => {
+                for block in if let Value::Array(blocks) = content { blocks } else { vec![content] } {
+                    match block["type"].as_str() {
+                        Some("toolCall") => events.call(&block["id"], &block["name"], &block["arguments"]),
+                        _ => events.add(Kind::Assistant, text_of(block)),
+                    }
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn candidates(&self, finder: &Finder, id: Option<&str>) -> Result<Vec<Session>> {
+        let start = format!("--{}", finder.project().as_str().trim_start_matches('/').replace(['/', '\\', ':'], "-"));
+        let folders = entries(&finder.folder_of(self)?.join("sessions"));
+        let folders =
+            folders.filter(|folder| id.is_some() || folder.file_name().is_some_and(|name| name.starts_with(&start)));
+        let files = folders
+            .chain(env_path("PI_CODING_AGENT_SESSION_DIR", &finder.places.user.base)?)
+            .flat_map(|folder| entries(&folder));
+        Ok(files.filter_map(|path| Session::in_file(&Pi, path.file_stem()?.rsplit('_').next()?, &path)).collect())
+    }
+
+    fn confirm(&self, finder: &Finder, session: &Session) -> bool {
+        session.peek(|record| record["cwd"].as_str().map(|folder| finder.holds(folder))) == Some(true)
+    }
+}
+
+/// `/skill:g task` is stored with the skill's text in front of the task.
+fn add_typed(text: String, events: &mut Events) {
+    match text.strip_prefix("<skill name=\"").and_then(|rest| rest.split_once('"')).zip(text.split_once("\n</skill>")) {
+        Some(((name, _), (skill, task))) => {
+            events.add(Kind::User, format!("/{name} {}", task.trim()).trim());
+            events.add(Kind::Context, skill);
+        }
+        None => events.add(Kind::User, text),
+    }
+}

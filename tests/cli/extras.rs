@@ -1,0 +1,84 @@
+//! `install --extra`: the only way in which gstack edits a harness's settings.
+
+use serde_json::Value;
+
+use crate::support::Sandbox;
+
+const SETTINGS: &str = "~/.claude/settings.json";
+const INSTALL: &str = "install --harness claude-code";
+
+#[test]
+fn gstack_owns_only_its_entries_and_uninstall_restores_every_byte() {
+    for before in [
+        "{\n  \"model\": \"opus\"\n}\n",
+        "\u{feff}{\r\n\t\"env\": {\"KEY\": \"hunter2\"},\r\n\t\"permissions\": {\r\n\t\t\"allow\": [\r\n\t\t\t\"Bash(gstack spawn *)\"\r\n\t\t]\r\n\t}\r\n}",
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write(SETTINGS, before);
+        sandbox.run(INSTALL).ok();
+        let dry = sandbox
+            .run_unchanging(&format!("{INSTALL} --extra allow --dry-run"), 0)
+            .prints("+permissions.allow: \"Skill(g)\"");
+        assert!(sandbox.read(SETTINGS) == before && !dry.stdout.contains("hunter2"));
+
+        sandbox.run(&format!("{INSTALL} --extra allow --extra session-hook")).ok();
+        let settings: Value = serde_json::from_str(sandbox.read(SETTINGS).trim_start_matches('\u{feff}')).unwrap();
+        let allowed = settings["permissions"]["allow"].as_array().unwrap();
+        assert!(
+            allowed.len() == 7
+                && allowed.contains(&format!("Read(/{}/**)", sandbox.path("~/.claude/skills/g").display()).into())
+        );
+        assert_eq!(settings["hooks"]["SessionStart"][0]["hooks"][0]["type"], "command");
+        sandbox.run_unchanging(INSTALL, 0);
+        sandbox.run("uninstall").ok();
+        assert_eq!(sandbox.read(SETTINGS), before);
+    }
+}
+
+#[test]
+fn an_extra_is_remembered_until_it_is_taken_out() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&format!("{INSTALL} --extra allow")).ok();
+    sandbox.write(SETTINGS, "{\"theme\": \"dark\"}");
+    sandbox.run("status").exits(1).prints("settings.json");
+    sandbox.run(&format!("{INSTALL} --name acme")).ok();
+    assert!(sandbox.read(SETTINGS).contains("Skill(acme)") && !sandbox.read(SETTINGS).contains("Skill(g)"));
+    sandbox.run(&format!("{INSTALL} --no-extra allow")).ok();
+    assert_eq!(serde_json::from_str::<Value>(&sandbox.read(SETTINGS)).unwrap(), serde_json::json!({ "theme": "dark" }));
+}
+
+#[test]
+fn in_a_project_no_committed_file_records_or_chooses_an_extra() {
+    let sandbox = Sandbox::new();
+    sandbox.run("install --project --harness claude-code,codex,gemini").ok();
+    let before = sandbox.files("");
+    sandbox.run("install --project --extra allow").ok().says("Gemini CLI takes the extra `allow` only with --user");
+    let changed = sandbox
+        .files("")
+        .into_iter()
+        .filter(|(path, bytes)| before.get(path) != Some(bytes) && !path.ends_with(".bin"));
+    assert_eq!(
+        Vec::from_iter(changed.map(|(path, _)| path)),
+        [".claude/settings.local.json", ".codex/rules/gstack.rules"]
+    );
+    sandbox.run("uninstall --project").ok();
+    assert!(sandbox.files(".claude").is_empty() && sandbox.files(".codex").is_empty());
+    sandbox.write("g-stack.toml", "[install]\nextras = [\"allow\"]");
+    sandbox.run("install").exits(2).says("unknown field `extras`");
+}
+
+#[test]
+fn what_cannot_be_edited_safely_is_left_alone() {
+    let sandbox = Sandbox::new();
+    for settings in ["{ broken", "[]", "{\"permissions\": {\"allow\": 1}}"] {
+        sandbox.write(SETTINGS, settings);
+        sandbox.run_unchanging(&format!("{INSTALL} --extra allow"), 2).says("settings.json");
+    }
+    sandbox.run_unchanging(&format!("{INSTALL} --extra alow"), 2).says("did you mean `allow`");
+    sandbox.run_unchanging("install --harness pi --extra allow", 2).says("no selected harness has");
+
+    sandbox.run("install --harness codex --extra allow").ok();
+    sandbox.write("~/.codex/rules/gstack.rules", "mine");
+    sandbox.run("uninstall").ok().says("left as it is");
+    assert_eq!(sandbox.read("~/.codex/rules/gstack.rules"), "mine");
+}
