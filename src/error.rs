@@ -32,3 +32,8 @@ impl From<Diagnostic> for anyhow::Error {
         Faults(vec![fault]).into()
     }
 }
+
+/// The error on one line, with its next step if it has one.
+pub fn with_hint(error: &anyhow::Error) -> String {
+    error.downcast_ref::<Hinted>().map_or_else(|| format!("{error:#}"), |hinted| format!("{error:#}; {}", hinted.hint))
+}

@@ -1,6 +1,7 @@
 //! `gstack` compiles agent workflows into the files that each coding harness loads.
 
 mod adapter;
+mod board;
 mod check;
 mod cli;
 mod config;
@@ -19,6 +20,7 @@ mod render;
 mod secrets;
 mod spawn;
 mod stored;
+mod tasks;
 mod text;
 
 #[global_allocator]

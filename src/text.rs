@@ -78,3 +78,10 @@ pub fn find_word<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item = std::
 pub fn cut(text: &str, bytes: usize) -> String {
     if text.len() <= bytes { text.into() } else { format!("{}…", &text[..text.floor_char_boundary(bytes)]) }
 }
+
+/// The text as a Markdown code block, in a fence that it cannot close.
+pub fn fenced(text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}\n{text}\n{fence}\n")
+}

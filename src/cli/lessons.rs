@@ -87,7 +87,7 @@ pub fn run(args: &Args) -> Result<Answer> {
 }
 
 fn file_all(places: &Places, file: &Utf8Path, tracker: Tracker, dry_run: bool) -> Result<Vec<Outcome>> {
-    let lessons = lessons::parse(file.as_str(), &input::read_text(file)?)?;
+    let lessons = lessons::parse(file.as_str(), &input::read_text_or_stdin(file)?)?;
     // Two runs at once would each find a lesson missing from GitHub, and both file it.
     let lock = (!dry_run && tracker == Tracker::Github).then(|| places.project.lock("lessons.lock")).transpose()?;
     let mut filer = Filer::new(&places.project, tracker)?;

@@ -43,7 +43,7 @@ enum Command {
     },
     /// Print the decisions, oldest first
     Show {
-        /// Only this step, or every step of this playbook
+        /// Only this step, or those whose ids start with it and a dot
         #[arg(long, value_name = "ID")]
         step: Option<String>,
         /// Only the newest N

@@ -1,8 +1,11 @@
 //! The command line: one file for each command.
 
+mod agent;
+mod board;
 mod build;
 mod check;
 mod claims;
+mod dispatch;
 mod doctor;
 mod harnesses;
 mod init;
@@ -18,6 +21,7 @@ mod scope;
 mod spawn;
 mod status;
 mod sync;
+mod task;
 mod transcript;
 mod ui;
 mod uninstall;
@@ -55,6 +59,10 @@ enum Command {
     Log(log::Args),
     Claims(claims::Args),
     Lessons(lessons::Args),
+    Task(task::Args),
+    Dispatch(dispatch::Args),
+    Agent(agent::Args),
+    Board(board::Args),
     Schema(schema::Args),
 }
 
@@ -89,6 +97,10 @@ fn run(matches: &ArgMatches) -> Result<Answer> {
         Command::Log(args) => log::run(args),
         Command::Claims(args) => claims::run(&args),
         Command::Lessons(args) => lessons::run(&args),
+        Command::Task(args) => task::run(args),
+        Command::Dispatch(args) => dispatch::run(&args),
+        Command::Agent(args) => agent::run(&args),
+        Command::Board(args) => board::run(&args),
         Command::Schema(args) => schema::run(&args),
     }
 }
@@ -99,7 +111,13 @@ pub fn main() -> ExitCode {
         Ok(Answer::No) => ExitCode::from(1),
         Err(error) => {
             ui::error(&error);
-            ExitCode::from(if error.is::<crate::install::pins::LockWouldChange>() { 1 } else { 2 })
+            ExitCode::from(
+                if error.is::<crate::install::pins::LockWouldChange>() || error.is::<crate::tasks::Refused>() {
+                    1
+                } else {
+                    2
+                },
+            )
         }
     }
 }

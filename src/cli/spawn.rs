@@ -69,7 +69,13 @@ pub fn run(args: &Args, matches: &ArgMatches) -> Result<Answer> {
     let prompts = prompts(args, matches, &inputs, &role)?;
     let subagent = Subagent::prepare(
         &choice,
-        Workplace { folder: files::current_dir()?, root: &places.project.base, user: &places.user },
+        Workplace {
+            folder: files::current_dir()?,
+            root: &places.project.base,
+            user: &places.user,
+            may_write: false,
+            mark: None,
+        },
     )?;
     if role.wants_to_write {
         ui::note(&format!("the role {} asks for write access, but spawn is always read-only", role.name));

@@ -5,6 +5,8 @@ mod places;
 mod roles;
 mod toml_file;
 
+use std::num::NonZeroUsize;
+
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -28,6 +30,32 @@ pub struct Config {
     pub vars: Vars,
     /// The backend and model of each role. `default` covers every role.
     pub roles: Roles,
+    /// How tasks are run. A project's table replaces the user's.
+    pub dispatch: Option<DispatchConfig>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct DispatchConfig {
+    /// How many headless jobs run at once, across all runners.
+    pub max_parallel: NonZeroUsize,
+    /// How often a rejected change goes back to its coder before a person is asked.
+    pub max_rework_rounds: u32,
+    /// Shell commands that run once in each new worktree.
+    pub setup: Vec<String>,
+    /// Shell commands that a change has to pass. With none, a worker finds and runs the project's checks.
+    pub verify: Vec<String>,
+}
+
+impl Default for DispatchConfig {
+    fn default() -> Self {
+        Self {
+            max_parallel: NonZeroUsize::new(10).unwrap_or(NonZeroUsize::MIN),
+            max_rework_rounds: 5,
+            setup: Vec::new(),
+            verify: Vec::new(),
+        }
+    }
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]

@@ -74,6 +74,7 @@ impl Site {
     }
 }
 
+#[derive(Clone)]
 pub struct Places {
     pub user: Site,
     pub project: Site,

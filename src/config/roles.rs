@@ -44,15 +44,17 @@ pub enum BackendName {
     Codex,
     Opencode,
     Gemini,
+    /// Leaves a role's tasks to the agent that `/g attach` attached.
+    Attached,
 }
 
 impl BackendName {
-    /// In the order that the default is looked for.
+    /// The programs, in the order that the default is looked for.
     pub const ALL: [Self; 5] = [Self::Pi, Self::Claude, Self::Codex, Self::Opencode, Self::Gemini];
 
     /// Also the name of its program.
     pub fn name(self) -> &'static str {
-        ["pi", "claude", "codex", "opencode", "gemini"][self as usize]
+        ["pi", "claude", "codex", "opencode", "gemini", "attached"][self as usize]
     }
 }
 
@@ -60,7 +62,10 @@ impl FromStr for BackendName {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        let known = Self::ALL.into_iter().find(|backend| backend.name().eq_ignore_ascii_case(name.trim()));
+        let known = Self::ALL
+            .into_iter()
+            .chain([Self::Attached])
+            .find(|backend| backend.name().eq_ignore_ascii_case(name.trim()));
         known.ok_or_else(|| {
             format!("unknown backend `{name}`; {}", text::choices(name, "backends", Self::ALL.map(Self::name)))
         })

@@ -92,11 +92,10 @@ fn backends(models: &Models, places: &Places) -> Vec<Finding> {
     let finding = |same: &[crate::spawn::models::Choice]| {
         let (name, roles) =
             (same[0].backend, same.iter().map(|choice| choice.role.as_str()).collect::<Vec<_>>().join(", "));
-        if which::which(name.name()).is_ok() {
+        let Some(missing) = backend::get(name).filter(|_| which::which(name.name()).is_err()) else {
             return Finding::ok("backend", format!("{name} runs {roles}"));
-        }
-        let fix =
-            format!("run `npm install -g {}`, or `gstack models set ROLE --backend B`", backend::get(name).package());
+        };
+        let fix = format!("run `npm install -g {}`, or `gstack models set ROLE --backend B`", missing.package());
         Finding::problem("backend", format!("the backend {name} is not on PATH, and should run {roles}"), fix)
     };
     choices.chunk_by(|a, b| a.backend == b.backend).map(finding).collect()

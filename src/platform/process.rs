@@ -43,14 +43,32 @@ pub fn adopt_orphans() -> io::Result<()> {
     Ok(())
 }
 
-/// Ends every process below this one: TERM first, then KILL.
+/// Ends every process below this one.
 pub fn end_descendants() {
-    let started = Instant::now();
-    let mut known = HashSet::new();
-    while (reap() || !known.is_empty()) && started.elapsed() < GIVE_UP {
-        let alive = descendants(&known);
-        for pid in &alive {
-            let signal = if started.elapsed() > GRACE {
+    end(|known| if reap() || !known.is_empty() { descendants(known) } else { Vec::new() }, GRACE);
+}
+
+/// Ends every other process that has a variable with this value. Its supervisor gets the time to end the rest.
+pub fn end_marked(variable: &str, value: &str) {
+    let mark = std::ffi::OsString::from(format!("{variable}={value}"));
+    let marked = |_: &HashSet<_>| {
+        let Ok(mut system) = System::new() else { return Vec::new() };
+        let details = ProcessRefreshKind::nothing().without_tasks().with_environ(sysinfo::UpdateKind::Always);
+        system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
+        let marked = system.processes().values().filter(|process| process.environ().contains(&mark));
+        marked.map(sysinfo::Process::pid).filter(|pid| pid.as_u32() != std::process::id()).collect()
+    };
+    end(marked, 3 * GRACE);
+}
+
+/// TERM first, then KILL. `find` gets the processes that it found last time.
+fn end(find: impl Fn(&HashSet<sysinfo::Pid>) -> Vec<sysinfo::Pid>, grace: Duration) {
+    let (started, mut known) = (Instant::now(), HashSet::new());
+    while let alive @ [_, ..] = &find(&known)[..]
+        && started.elapsed() < GIVE_UP
+    {
+        for pid in alive {
+            let signal = if started.elapsed() > grace {
                 Some(Signal::KILL)
             } else {
                 (!known.contains(pid)).then_some(Signal::TERM)
@@ -59,7 +77,7 @@ pub fn end_descendants() {
                 rustix::process::kill_process(pid, signal).ok();
             }
         }
-        known = alive.into_iter().collect();
+        known = alive.iter().copied().collect();
         std::thread::sleep(Duration::from_millis(5));
     }
 }

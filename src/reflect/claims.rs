@@ -192,3 +192,15 @@ fn looks_like_a_file(path: &str) -> bool {
     (is_named || (path.contains('/') && extension.is_none() && !is_route))
         && !path.contains([' ', '*', '(', '<', '{', '$', ':', '@'])
 }
+
+/// How many code spans of `text` name a file of the project, and those that name one which is not there.
+pub fn named_files(text: &str, project: &Utf8Path) -> (usize, Vec<String>) {
+    let mut files = Files { folders: &[project], line_counts: HashMap::new() };
+    let spans = crate::pack::markdown::Outline::of(text).code_spans;
+    let paths = spans.into_iter().filter_map(|span| text[span].split(':').next()).filter(|path| !path.is_empty());
+    let (existing, missing): (Vec<_>, Vec<_>) = paths.partition(|path| files.line_count(path).is_some());
+    (
+        existing.len(),
+        missing.into_iter().filter(|path| path.contains('/') && looks_like_a_file(path)).map(String::from).collect(),
+    )
+}

@@ -81,7 +81,7 @@ impl Inputs<'_> {
 
     /// A brief from a file, or from stdin for `-`.
     pub fn text(&self, path: &Utf8Path) -> Result<String> {
-        if path == "-" { utf8("stdin", read_stdin()?) } else { read_text(&self.allowed(path)?) }
+        if path == "-" { read_text_or_stdin(path) } else { read_text(&self.allowed(path)?) }
     }
 
     /// Logs hold stray bytes, so an attachment need not be valid UTF-8.
@@ -135,10 +135,7 @@ pub fn prompt<'a>(role: &Role, brief: &str, attachments: impl IntoIterator<Item 
     }
     let mut prompt = format!("{}\n\n# Brief\n\n{brief}", role.text);
     for Attachment { name, text } in attachments {
-        // The fence is longer than any in the text, so the text cannot close it.
-        let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-        let fence = "`".repeat(longest.max(2) + 1);
-        prompt += &format!("\n\n# Attachment {}\n\n{fence}\n{text}\n{fence}\n", text::quoted(name));
+        prompt += &format!("\n\n# Attachment {}\n\n{}", text::quoted(name), text::fenced(text));
     }
     if prompt.len() as u64 > limits::BRIEF_BYTES {
         bail!(
@@ -162,7 +159,11 @@ fn read(path: &Utf8Path) -> Result<Vec<u8>> {
     files::read_bounded(path, limits::BRIEF_BYTES).with_context(|| format!("cannot read {}", shown(path)))
 }
 
-pub fn read_text(path: &Utf8Path) -> Result<String> {
+pub fn read_text_or_stdin(path: &Utf8Path) -> Result<String> {
+    if path == "-" { utf8("stdin", read_stdin()?) } else { read_text(path) }
+}
+
+fn read_text(path: &Utf8Path) -> Result<String> {
     utf8(shown(path), read(path)?)
 }
 

@@ -9,7 +9,7 @@ pub mod report;
 pub mod supervisor;
 
 use std::process::Command;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -36,6 +36,8 @@ const PARENT_MARKERS: [&str; 7] = [
     "PI_SESSION_ID",
     "PI_SESSION_FILE",
 ];
+/// Just under the ten minutes for which a harness's shell tool waits at most.
+const DEFAULT_TIMEOUT: Duration = Duration::from_mins(9);
 const ERROR_BYTES: usize = 600;
 
 /// Hears of a run as it goes, and can stop it.
@@ -87,17 +89,21 @@ impl<'a> Subagent<'a> {
     }
 
     fn attempt(&self, launch: &Launch, prompt: &[u8], started: Instant, observer: &impl Observer) -> Report {
-        let backend = backend::get(launch.backend);
+        let backend = launch.backend;
         let mut run = Run {
-            name: launch.backend,
+            name: launch.name,
             backend,
             observer,
             reading: Reading::default(),
             stderr: Tail::default(),
             stray: Tail::default(),
         };
-        let end =
-            process::run(&launch.command, prompt, self.choice.timeout.saturating_sub(started.elapsed()), &mut run);
+        let end = process::run(
+            &launch.command,
+            prompt,
+            self.choice.timeout_or(DEFAULT_TIMEOUT).saturating_sub(started.elapsed()),
+            &mut run,
+        );
         let failure = end
             .as_ref()
             .map_or_else(|error| Some(format!("cannot start it: {error}")), |end| run.failure(*end, self.choice));
@@ -110,7 +116,7 @@ impl<'a> Subagent<'a> {
                 _ => Status::Failed,
             },
             role: self.choice.role.clone(),
-            backend: launch.backend.name(),
+            backend: launch.name.name(),
             model: reading
                 .model
                 .take()
@@ -136,16 +142,23 @@ fn depth() -> u32 {
 }
 
 fn launch(name: BackendName, choice: &Choice, workplace: Workplace) -> Result<Launch> {
-    let backend = backend::get(name);
+    let attached = || {
+        hinted(
+            format!("the role {} is left to an attached agent, which only tasks can use", choice.role),
+            "name a backend with --backend",
+        )
+    };
+    let backend = backend::get(name).ok_or_else(attached)?;
     let program = which::which(name.name()).map_err(|_| {
         let hint = format!(
-            "install it with `npm install -g {}`, or choose another backend with `gstack models set`",
+            "the user can install it with `npm install -g {}`, or choose another backend with `gstack models set`",
             backend.package()
         );
         hinted(format!("the backend `{name}` is not on PATH"), hint)
     })?;
-    let mut launch = Launch { backend: name, command: Command::new(std::path::absolute(program)?) };
-    for marker in PARENT_MARKERS {
+    let mut launch = Launch { name, backend, command: Command::new(std::path::absolute(program)?) };
+    launch.command.envs(workplace.mark);
+    for marker in PARENT_MARKERS.into_iter().chain(crate::git::REPOSITORY_VARIABLES) {
         launch.command.env_remove(marker);
     }
     launch
@@ -198,7 +211,10 @@ impl<O> Run<'_, O> {
             (End::Stopped, _) if reading.is_refused() => retrying.into(),
             (End::Stopped, _) => "it was interrupted".into(),
             (End::TimedOut, _) => with(
-                format!("no answer within the timeout of {:#}", jiff::SignedDuration::try_from(choice.timeout).ok()?),
+                format!(
+                    "no answer within the timeout of {:#}",
+                    jiff::SignedDuration::try_from(choice.timeout_or(DEFAULT_TIMEOUT)).ok()?
+                ),
                 retrying,
             ),
             (End::Exited(_), Some(error)) => error.clone(),

@@ -13,9 +13,6 @@ use crate::config::{
     BackendName, Config, DEFAULT_MODEL, EVERY_ROLE, LOCAL_CONFIG, LocalConfig, Places, RoleConfig, Roles, read_toml,
 };
 
-/// Just under the ten minutes for which a harness's shell tool waits at most.
-const DEFAULT_TIMEOUT: Duration = Duration::from_mins(9);
-
 /// Each family, with the words that its models' names start with.
 const FAMILIES: [(&str, &[&str]); 10] = [
     ("anthropic", &["claude", "sonnet", "opus", "haiku", "fable", "anthropic"]),
@@ -52,7 +49,7 @@ pub struct Choice {
     pub role: String,
     pub backend: BackendName,
     pub model: String,
-    pub timeout: Duration,
+    pub timeout: Option<Duration>,
     pub source: Layer,
     allows_native: bool,
     /// What to try if the backend is not signed in. Empty once the user has chosen a backend or a model.
@@ -60,13 +57,21 @@ pub struct Choice {
 }
 
 impl Choice {
+    pub fn timeout_or(&self, default: Duration) -> Duration {
+        self.timeout.unwrap_or(default)
+    }
+
     pub fn family(&self) -> &'static str {
         let model = self.model.to_lowercase();
         // The model's own name says more than its provider's, which may resell.
         let words = model.rsplit('/').flat_map(|part| part.split(|c: char| !c.is_alphanumeric()));
         let mut families = words
             .filter_map(|word| FAMILIES.iter().find(|(_, starts)| starts.iter().any(|start| word.starts_with(start))));
-        families.next().map(|(family, _)| *family).or(backend::get(self.backend).family()).unwrap_or("unknown")
+        families
+            .next()
+            .map(|(family, _)| *family)
+            .or(backend::get(self.backend).and_then(|backend| backend.family()))
+            .unwrap_or("unknown")
     }
 
     /// Whether the harness's own subagent tool can run it.
@@ -113,7 +118,7 @@ impl Models {
             role: role.into(),
             backend: on_path.first().copied().or(own).unwrap_or(BackendName::ALL[0]),
             model: DEFAULT_MODEL.into(),
-            timeout: DEFAULT_TIMEOUT,
+            timeout: None,
             source: Layer::Default,
             allows_native: true,
             alternatives: on_path.iter().skip(1).copied().collect(),
@@ -130,7 +135,7 @@ impl Models {
             }
             choice.backend = table.backend.unwrap_or(choice.backend);
             choice.model = table.model.clone().map_or(choice.model, |model| model.0);
-            choice.timeout = table.timeout.map_or(choice.timeout, |timeout| timeout.0);
+            choice.timeout = table.timeout.map(|timeout| timeout.0).or(choice.timeout);
             choice.allows_native = table.native.unwrap_or(choice.allows_native);
             if table.backend.is_some() || table.model.is_some() {
                 choice.source = layer;

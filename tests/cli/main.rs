@@ -3,10 +3,13 @@
 //! Those marked `ignore` need more than Rust and git. `.ci/run` installs what they need and runs them.
 
 mod actions;
+mod attach;
 mod authoring;
+mod board;
 mod build;
 mod check;
 mod collections;
+mod dispatch;
 mod doctor;
 mod extras;
 mod failures;
@@ -14,6 +17,7 @@ mod formats;
 mod git_packs;
 mod harnesses;
 mod headers;
+mod isolation;
 mod links;
 mod models;
 mod property;
@@ -25,6 +29,7 @@ mod scopes;
 mod spawn;
 mod spawn_stopping;
 mod support;
+mod task_actions;
 mod transcripts;
 
 #[test]

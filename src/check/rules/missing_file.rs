@@ -67,7 +67,17 @@ fn is_missing(unit: &Unit, document: &Document, path: &str, inline: Option<&Rang
         }
         None => is_in_the_entry && has_folder(),
     };
+    let is_another_skills = || {
+        let text = document.text();
+        let nearby =
+            inline.map_or("", |span| &text[text.floor_char_boundary(span.start.saturating_sub(200))..span.start]);
+        nearby.split('`').any(|name| {
+            crate::pack::is_valid_name(name)
+                && matches!(unit.follow("", &format!("../{name}/{inside}")), Destination::File(..))
+        })
+    };
     is_meant
+        && !is_another_skills()
         && matches!(unit.follow("", inside), Destination::Nothing)
         && matches!(targets::find(unit, document, path), Found::Nothing | Found::OtherCase(_))
 }

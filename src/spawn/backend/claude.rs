@@ -6,6 +6,10 @@ use serde_json::Value;
 use super::{Backend, Job, Launch};
 use crate::spawn::reading::{Reading, items, text, text_blocks};
 
+const READ: &[&str] = &["--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob"];
+const WRITE: &[&str] =
+    &["--permission-mode", "acceptEdits", "--tools", "Read,Grep,Glob,Edit,Write,Bash", "--allowedTools", "Bash"];
+
 pub struct Claude;
 
 impl Backend for Claude {
@@ -29,7 +33,7 @@ impl Backend for Claude {
             // A repository's settings can name programs to run, and headless mode never asks for trust.
             .args(["--setting-sources", "user", "--strict-mcp-config", "--settings", r#"{"disableAllHooks":true}"#])
             // Only --tools takes tools away. Allow lists and permission modes yield to the user's settings.
-            .args(["--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob"])
+            .args(job.by_access(READ, WRITE))
             .args(job.model_flag("--model"))
             // Otherwise `@path` anywhere in a brief attaches that file, even from outside the project.
             .env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1");

@@ -56,7 +56,7 @@ impl Backend for Codex {
             .command
             .args(["exec", "--json", "--skip-git-repo-check", "--ephemeral"])
             // A command that matches one of the user's allow rules would run outside the sandbox.
-            .args(["-s", "read-only", "--ignore-rules"])
+            .args(["-s", job.by_access("read-only", "workspace-write"), "--ignore-rules"])
             .args(settings.flat_map(|setting| ["-c", setting]))
             .args(job.model_flag("-m"))
             .arg("-");

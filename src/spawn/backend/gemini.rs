@@ -19,6 +19,15 @@ decision = "allow"
 priority = 950
 "#;
 
+const WRITE_RULE: &str = r#"
+[[rule]]
+toolName = ["write_file", "replace", "run_shell_command"]
+decision = "allow"
+priority = 950
+allowRedirection = true
+allowCommandSubstitution = true
+"#;
+
 const SETTINGS: &str = r#"{"hooksConfig":{"enabled":false}}"#;
 
 pub struct Gemini;
@@ -37,15 +46,19 @@ impl Backend for Gemini {
     }
 
     fn configure(&self, launch: &mut Launch, job: &Job) -> Result<()> {
-        let Workplace { folder, root, user } = job.workplace;
+        let Workplace { folder, root, user, .. } = job.workplace;
         if root.as_str().contains(',') {
             return Err(refuse(root, "split at its comma the path"));
         }
         // Gemini CLI runs only in a folder that it trusts, and then runs what that folder's settings and .env name.
         // So it starts in a folder of ours, and sees the project as an added one.
         let own = user.make_state(&format!("gemini/{}", Digest::of(folder.as_str().as_bytes()).short()))?;
-        let note = format!("The project is {root}, and the user is in {folder}. Give every tool an absolute path.\n");
-        for (name, content) in [("policy.toml", POLICY), (".gemini/settings.json", SETTINGS), ("GEMINI.md", &note)] {
+        let (policy_file, policy) =
+            job.by_access(("read.toml", POLICY.to_owned()), ("write.toml", [POLICY, WRITE_RULE].concat()));
+        let note = format!(
+            "The project is {root}, and the user is in {folder}. Give every tool an absolute path, and start each shell command by changing to that folder.\n"
+        );
+        for (name, content) in [(policy_file, &*policy), (".gemini/settings.json", SETTINGS), ("GEMINI.md", &note)] {
             files::publish(&own.join(name), content.as_bytes())?;
         }
         launch
@@ -57,7 +70,7 @@ impl Backend for Gemini {
                 "--approval-mode",
                 "default",
                 "--policy",
-                own.join("policy.toml").as_str(),
+                own.join(policy_file).as_str(),
             ])
             .args(["--include-directories", root.as_str(), "-e", "none", "--allowed-mcp-server-names", "gstack-none"])
             .args(job.model_flag("-m"))

@@ -32,14 +32,16 @@ pub trait Backend: Sync {
     fn read(&self, event: &Value, reading: &mut Reading);
 }
 
-pub fn get(name: BackendName) -> &'static dyn Backend {
-    match name {
+/// `None` for an attached agent, which no command starts.
+pub fn get(name: BackendName) -> Option<&'static dyn Backend> {
+    Some(match name {
         BackendName::Pi => &pi::Pi,
         BackendName::Claude => &claude::Claude,
         BackendName::Codex => &codex::Codex,
         BackendName::Opencode => &opencode::Opencode,
         BackendName::Gemini => &gemini::Gemini,
-    }
+        BackendName::Attached => return None,
+    })
 }
 
 pub struct Job<'a> {
@@ -55,9 +57,18 @@ pub struct Workplace<'a> {
     /// The project's root, which is `folder` or holds it.
     pub root: &'a Utf8Path,
     pub user: &'a Site,
+    /// Whether it may edit files and run commands. Only a task's worker may, in its worktree.
+    pub may_write: bool,
+    /// An environment variable by which its processes can be found.
+    pub mark: Option<(&'a str, &'a str)>,
 }
 
 impl Job<'_> {
+    /// Picks by the job's access.
+    fn by_access<T>(&self, read: T, write: T) -> T {
+        if self.workplace.may_write { write } else { read }
+    }
+
     /// The folders whose files a backend would take as the repository's own settings.
     fn project_folders(&self) -> impl Iterator<Item = &Utf8Path> {
         let Workplace { folder, user, .. } = self.workplace;
@@ -80,6 +91,7 @@ fn refuse(path: &Utf8Path, danger: &str) -> anyhow::Error {
 }
 
 pub struct Launch {
-    pub backend: BackendName,
+    pub name: BackendName,
+    pub backend: &'static dyn Backend,
     pub command: Command,
 }

@@ -29,8 +29,10 @@ impl Backend for Opencode {
         }
         // Config is merged by an agent's name, so a name that can be guessed could be given more tools.
         let agent = format!("gstack-{:016x}", RandomState::new().hash_one(()));
+        let write = job.by_access("deny", "allow");
         // Later keys win, so the wildcard comes first.
-        let permission = json!({ "*": "deny", "read": "allow", "grep": "allow", "glob": "allow" });
+        let permission =
+            json!({ "*": "deny", "read": "allow", "grep": "allow", "glob": "allow", "edit": write, "bash": write });
         launch
             .command
             // Without a title it asks the model for one.

@@ -33,7 +33,7 @@ impl Backend for Pi {
             .command
             .args(["-p", "--mode", "json", "--no-session", "--no-skills", "--no-prompt-templates"])
             // pi never asks for permission, so the list of tools is the guard.
-            .args(["--tools", "read,grep,find,ls"])
+            .args(["--tools", job.by_access("read,grep,find,ls", "read,grep,find,ls,edit,write,bash")])
             .args(job.model_flag("--model"));
         Ok(())
     }

@@ -3,6 +3,7 @@
 mod backends;
 mod model;
 mod reflection;
+mod tasks;
 mod together;
 mod workflows;
 
@@ -45,6 +46,8 @@ impl World {
             world.link(&format!("../bin/{name}"), which::which_in(name, Some("/usr/bin:/bin"), "/").unwrap());
         }
         world.link("../bin/gstack", GSTACK);
+        // A login shell would take the machine's PATH from /etc/profile.
+        world.write("~/.bash_profile", format!("PATH={}", world.path("../bin").display()));
         world.write("hello.txt", "HELLO_CONTENT\n");
         world.sealed("git").args(["init", "-q"]).run().ok();
         world.sign_in();

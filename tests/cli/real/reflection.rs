@@ -48,7 +48,11 @@ fn reflect_files_a_lesson_from_the_session_that_it_runs_in() {
             .prints("filed");
         let lessons = world.files(".g-stack/lessons");
         let lesson = String::from_utf8_lossy(lessons.values().next().unwrap());
-        assert!(lesson.contains("user: /g reflect: I told you to use pnpm"), "{lesson}");
+        assert!(
+            lesson.contains("user: /g reflect: I told you to use pnpm"),
+            "{lesson}{}",
+            world.model.requests()[1].latest()
+        );
     }
 }
 

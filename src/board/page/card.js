@@ -1,0 +1,164 @@
+// The card view: one task's question, findings, change and timeline, and what a person can do with it.
+import { address, call, draftField, form } from "./api.js";
+import { diffView } from "./diff.js";
+import { arrange, button, byId, clock, h, nodeCache } from "./dom.js";
+
+/**
+ * @import { Task } from "./api.js"
+ * @typedef {{severity: string | null, message: string, file: string | null, line: unknown}} Finding
+ * @typedef {{verdict: string, summary: string, findings: Finding[], commit: string, measured: boolean}} Verdict
+ * @typedef {{step: string, worker: string | null, verdict: Verdict | null}} Job
+ * @typedef {Task & {brief: string, jobs: Job[], events: {time: string, kind: string, text: string}[]}} Detail
+ */
+
+/** @type {Record<string, string>} */
+const DOING = { code: "coding", review: "reviewing", verify: "verifying", read: "reading", write: "writing" };
+
+const dialog = /** @type {HTMLDialogElement} */ (byId("card"));
+let cached = nodeCache();
+let newest = 0;
+/** @type {import("./diff.js").Diff | null} */
+let diff = null;
+
+/** @param {Task} task */
+export function status(task) {
+  const [label, tone] = task.question
+    ? ["needs you", "attention"]
+    : task.state === "running"
+      ? [DOING[task.step ?? ""], "active"]
+      : task.state
+        ? [`queued for ${task.step}`, ""]
+        : task.phase === "proposed"
+          ? [task.after ? `after ${task.after}` : "not started", ""]
+          : [task.can.includes("apply") ? "ready to apply" : task.phase, task.phase === "done" ? "good" : ""];
+  return h("span", { className: `badge ${tone}` }, label);
+}
+
+/** The open card is part of the address, so a reload returns to it. @param {string | null} id */
+function remember(id) {
+  const parts = address();
+  if (id) parts.set("task", id);
+  else parts.delete("task");
+  history.replaceState(null, "", `#${parts}`);
+}
+
+/** @param {string} id */
+export async function openCard(id) {
+  remember(id);
+  cached = nodeCache();
+  diff = null;
+  dialog.replaceChildren();
+  await refreshCard();
+  if (!dialog.open && dialog.children.length) dialog.showModal();
+}
+
+dialog.onclose = () => remember(null);
+dialog.onclick = (event) => event.target === dialog && event.offsetX < 0 && dialog.close();
+
+export async function refreshCard() {
+  const id = address().get("task");
+  const own = ++newest;
+  if (!id) return;
+  try {
+    /** @type {Detail} */
+    const task = await call(`tasks/${encodeURIComponent(id)}`);
+    const change = !task.commit ? null : task.commit === diff?.commit ? diff : await call(`tasks/${task.id}/diff`);
+    if (own !== newest) return;
+    diff = change;
+    render(task);
+  } catch (error) {
+    if (!dialog.children.length) dialog.append(h("p", { className: "problem" }, /** @type {Error} */ (error).message));
+  }
+}
+
+/** @param {Detail} task */
+function render(task) {
+  const { id, can, question, options } = task;
+  const verdicts = task.jobs.filter((job) => job.verdict).reverse();
+  const shown = diff;
+  const parts = [
+    cached("head", [task.phase, task.state, task.step, task.round], () => head(task)),
+    question && cached("question", [question, options], () => answerForm(id, question, options)),
+    cached("deeds", [can, shown?.commit], () => deeds(task, shown?.commit)),
+    can.includes("revise") && cached("revise", null, () => reviseForm(id)),
+    verdicts.length > 0 && cached("verdicts", verdicts, () => section("Findings", ...verdicts.map(verdict))),
+    shown && cached("diff", shown.commit, () => diffView(shown)),
+    cached("timeline", task.events.length, () => section("Timeline", timeline(task.events))),
+  ];
+  arrange(dialog, parts.filter((part) => part instanceof HTMLElement));
+}
+
+/** @param {string} title @param {...Node} children */
+const section = (title, ...children) => h("section", {}, h("h3", {}, title), ...children);
+
+/** @param {Detail} task */
+function head(task) {
+  const about = [task.id, task.action, task.change, task.round && `rework ${task.round}`].filter(Boolean).join(" · ");
+  return h(
+    "div",
+    { className: "head" },
+    h("div", { className: "bar" }, h("h2", {}, task.title), button("Close", () => dialog.close(), "quiet")),
+    h("p", { className: "meta" }, status(task), about),
+    task.brief && h("p", { className: "prose" }, task.brief),
+  );
+}
+
+/** @param {string} id @param {string} question @param {string[]} options */
+function answerForm(id, question, options) {
+  const { field, clear, labelled } = draftField("textarea", `answer ${id}`, "Your answer");
+  const offered = options.map((option) => h("button", { value: option }, option));
+  /** @param {HTMLElement | null} submitter */
+  const send = async (submitter) => {
+    const picked = offered.find((option) => option === submitter)?.value;
+    await call(`tasks/${id}/answer`, { text: [picked, field.value].filter(Boolean).join("\n") });
+    clear();
+  };
+  const buttons = h("div", { className: "buttons" }, h("button", { className: "primary" }, "Send answer"), ...offered);
+  return h("section", { className: "question" }, form(send, h("p", { className: "prose" }, question), labelled, buttons));
+}
+
+/** @param {string} id */
+function reviseForm(id) {
+  const { field, clear, labelled } = draftField("textarea", `revise ${id}`, "What should change?");
+  const send = () => call(`tasks/${id}/revise`, { text: field.value }).then(clear);
+  const buttons = h("div", { className: "buttons" }, h("button", {}, "Send back"));
+  return h("details", { open: field.value !== "" }, h("summary", {}, "Revise"), form(send, labelled, buttons));
+}
+
+/** Apply names the commit of the diff that is on the page. @param {Task} task @param {string | undefined} commit */
+function deeds(task, commit) {
+  /** @type {Record<string, string>} */
+  const labels = { start: "Start", apply: `Apply ${commit?.slice(0, 8)} to my files`, cancel: "Cancel task", discard: "Discard" };
+  const buttons = task.can
+    .filter((deed) => deed in labels)
+    .map((deed) => h("button", { value: deed, className: ["start", "apply"].includes(deed) ? "primary" : "danger" }, labels[deed]));
+  /** @param {HTMLElement | null} submitter */
+  const send = async (submitter) => {
+    const pressed = buttons.find((each) => each === submitter);
+    if (!pressed || (pressed.className === "danger" && !confirm(`${pressed.textContent}: ${task.title}?`))) return;
+    await call(`tasks/${task.id}/${pressed.value}`, { commit });
+  };
+  return form(send, h("div", { className: "buttons" }, ...buttons));
+}
+
+/** @param {Job} job */
+function verdict(job) {
+  const { verdict, summary, findings, commit, measured } = /** @type {Verdict} */ (job.verdict);
+  const basis = `${job.step} of ${commit.slice(0, 8)} · ${measured ? "measured by gstack" : `the word of ${job.worker}`}`;
+  /** @param {Finding} finding */
+  const item = ({ severity, file, line, message }) =>
+    h("li", { className: measured ? "output" : "prose" }, severity && h("b", {}, `${severity} `), file && h("code", {}, line ? `${file}:${line}` : file), ` ${message}`);
+  return h(
+    "div",
+    { className: "verdict" },
+    h("p", { className: "meta" }, h("span", { className: `badge ${verdict === "pass" ? "good" : "attention"}` }, verdict.replace("-", " ")), basis),
+    h("p", { className: "prose" }, summary),
+    findings.length > 0 && h("ul", {}, ...findings.map(item)),
+  );
+}
+
+/** @param {Detail["events"]} events */
+function timeline(events) {
+  const rows = events.map(({ time, kind, text }) => h("li", {}, h("time", {}, clock(time)), h("b", {}, kind), h("span", { className: "prose" }, text)));
+  return h("ol", { className: "timeline" }, ...rows);
+}

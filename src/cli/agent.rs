@@ -1,0 +1,135 @@
+//! `gstack agent`
+
+use anyhow::{Context, Result};
+use camino::Utf8PathBuf;
+use clap::builder::NonEmptyStringValueParser;
+use serde_json::json;
+
+use super::{Answer, ui};
+use crate::spawn::input::Inputs;
+use crate::tasks::Queue;
+use crate::tasks::attach::{MAX_WAIT, Report};
+use crate::tasks::model::{JobId, State, name_of};
+
+/// Serve the task queue from a coding agent; `/g attach` uses these. Each prints one line of JSON
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  gstack agent report --name 'my agent'
+  gstack agent next --session-id S --wait 100
+  gstack agent finish j1 --token T --message 'Added the flag.'")]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+    /// Accepted for symmetry: the output is always JSON
+    #[arg(long, global = true, hide = true)]
+    json: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Attach, and get a session id
+    Report {
+        /// What the board calls this agent
+        #[arg(long)]
+        name: String,
+        /// JSON with `sessionId` to renew an attachment, and `mcps` as evidence; - for stdin
+        #[arg(long)]
+        file: Option<Utf8PathBuf>,
+    },
+    /// Block until a job is available, without claiming it [default wait: 300]
+    Wait(Waiting),
+    /// Claim the oldest job [default wait: 0]
+    Next(Waiting),
+    /// Report progress
+    Log(Saying),
+    /// Store a question for the person
+    Ask {
+        #[command(flatten)]
+        saying: Saying,
+        /// Answers to offer, as a JSON list of strings
+        #[arg(long, value_name = "JSON")]
+        options: Option<String>,
+    },
+    /// Block until the question is answered or the job cancelled [default wait: 300]
+    Input {
+        #[command(flatten)]
+        claim: Claim,
+        #[command(flatten)]
+        wait: Wait,
+    },
+    /// End the job with its result
+    Finish(Saying),
+    /// Give the job up
+    Fail(Saying),
+}
+
+#[derive(clap::Args)]
+struct Wait {
+    /// How long to block
+    #[arg(long, value_name = "SECS", value_parser = clap::value_parser!(u64).range(..=MAX_WAIT))]
+    wait: Option<u64>,
+}
+
+#[derive(clap::Args)]
+struct Waiting {
+    /// From `report`
+    #[arg(long)]
+    session_id: String,
+    #[command(flatten)]
+    wait: Wait,
+}
+
+#[derive(clap::Args)]
+struct Claim {
+    job: JobId,
+    /// From `next`
+    #[arg(long)]
+    token: String,
+}
+
+#[derive(clap::Args)]
+struct Saying {
+    #[command(flatten)]
+    claim: Claim,
+    /// The text
+    #[arg(long, allow_hyphen_values = true, value_parser = NonEmptyStringValueParser::new())]
+    message: String,
+}
+
+pub fn run(args: &Args) -> Result<Answer> {
+    let queue = Queue::open(matches!(args.command, Command::Report { .. }))?;
+    let status =
+        |Saying { claim, .. }: &Saying| Ok::<_, anyhow::Error>(json!({ "status": queue.store.job(claim.job)?.state }));
+    let reply = match &args.command {
+        Command::Report { name, file } => {
+            let text = file.as_ref().map(|file| Inputs(&queue.places).text(file)).transpose()?;
+            let report =
+                text.map(|text| serde_json::from_str::<Report>(text.trim_start_matches(crate::text::BOM))).transpose();
+            json!({ "sessionId": queue.attach(name, report.context("the report holds something other than `sessionId` and `mcps`")?.unwrap_or_default())? })
+        }
+        Command::Wait(Waiting { session_id, wait }) => {
+            json!({ "available": queue.wait(session_id, wait.wait.unwrap_or(MAX_WAIT))?, "queue": queue.counts()? })
+        }
+        Command::Next(Waiting { session_id, wait }) => {
+            json!({ "job": queue.next(session_id, wait.wait.unwrap_or(0))? })
+        }
+        Command::Log(said) => {
+            queue.agent_log(said.claim.job, &said.claim.token, &said.message).and_then(|()| status(said))?
+        }
+        Command::Ask { saying: said, options } => queue
+            .agent_ask(said.claim.job, &said.claim.token, &said.message, options.as_deref())
+            .and_then(|()| status(said))?,
+        Command::Finish(said) => {
+            queue.agent_finish(said.claim.job, &said.claim.token, &said.message).and_then(|()| status(said))?
+        }
+        Command::Fail(said) => {
+            queue.agent_fail(said.claim.job, &said.claim.token, &said.message).and_then(|()| status(said))?
+        }
+        Command::Input { claim, wait } => {
+            let job = queue.agent_input(claim.job, &claim.token, wait.wait.unwrap_or(MAX_WAIT))?;
+            json!({ "status": if job.state == State::Running && job.answer.is_some() { "answered".into() } else { name_of(job.state) }, "answer": job.answer })
+        }
+    };
+    ui::print_bytes(format!("{reply}\n").as_bytes())?;
+    Ok(Answer::Yes)
+}

@@ -1,0 +1,43 @@
+//! `gstack board`
+
+use anyhow::Result;
+
+use super::dispatch::{Terminal, approve};
+use super::{Answer, ui};
+use crate::tasks::Queue;
+use crate::tasks::runner::Runner;
+use crate::{board, files, platform};
+
+/// Watch tasks, answer questions and review changes in a browser; it also runs the workers
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  gstack board\n  gstack board --port 8123 --no-open")]
+pub struct Args {
+    /// The port on 127.0.0.1; 0 takes any [default: one that follows from the project's path]
+    #[arg(long, value_name = "N")]
+    port: Option<u16>,
+    /// Only print the address
+    #[arg(long)]
+    no_open: bool,
+    /// Approve the project's setup and verify commands, and a shell for workers, without being asked
+    #[arg(long)]
+    trust: bool,
+}
+
+pub fn run(args: &Args) -> Result<Answer> {
+    let queue = Queue::open(true)?;
+    queue.require_person("the board")?;
+    if !approve(&queue, args.trust)? {
+        ui::note("no worker starts until that is approved: run `gstack dispatch --trust`");
+    }
+    let interrupted = platform::process::interrupt_flag()?;
+    let url = board::serve(&queue, args.port)?;
+    ui::print(&format!("{url}\n"))?;
+    if !args.no_open {
+        // Other users can read a command's arguments, so the browser gets the token through a private file.
+        let page = queue.places.user.make_state("")?.join("open-board.html");
+        files::publish(&page, format!("<meta http-equiv=\"refresh\" content=\"0; url={url}\">").as_bytes())?;
+        open::that_detached(page).unwrap_or_else(|_| ui::note("no browser could be opened; open the address yourself"));
+    }
+    Runner::new(&queue)?.run(&[], true, &interrupted, &Terminal::new())?;
+    Ok(Answer::Yes)
+}

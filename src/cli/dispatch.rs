@@ -1,0 +1,103 @@
+//! `gstack dispatch`
+
+use std::io::IsTerminal;
+use std::sync::Mutex;
+
+use anyhow::Result;
+
+use super::progress::Progress;
+use super::{Answer, task, ui};
+use crate::error::hinted;
+use crate::platform;
+use crate::tasks::model::{Event, Job, Phase, TaskId, name_of};
+use crate::tasks::runner::{Audience, Runner};
+use crate::tasks::{Queue, approval};
+use crate::text::printable;
+
+/// Run headless workers on the queued tasks, until nothing can move
+#[derive(clap::Args)]
+#[command(
+    after_help = "Exits 0 if all its tasks are done.\n\nExamples:\n  gstack dispatch\n  gstack dispatch t3 t4 --trust"
+)]
+pub struct Args {
+    /// Only these tasks
+    #[arg(value_name = "ID")]
+    ids: Vec<TaskId>,
+    /// Approve the project's setup and verify commands, and a shell for workers, without being asked
+    #[arg(long)]
+    trust: bool,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: &Args) -> Result<Answer> {
+    let queue = Queue::open(false)?;
+    args.ids.iter().try_for_each(|id| queue.store.task(*id).map(drop))?;
+    let is_open = |task: &crate::tasks::view::Summary| !task.phase.is_closed() && !task.can.contains(&"start");
+    let ids: std::collections::HashSet<_> = if args.ids.is_empty() {
+        queue.summaries()?.into_iter().filter(is_open).map(|task| task.id).collect()
+    } else {
+        args.ids.iter().copied().collect()
+    };
+    if (args.trust || !ids.is_empty()) && !approve(&queue, args.trust)? {
+        return Err(hinted(
+            "nothing was run, because that is not approved",
+            "run it in a terminal to be asked, or pass --trust",
+        ));
+    }
+    if !ids.is_empty() {
+        args.ids.iter().try_for_each(|id| queue.start(*id))?;
+        Runner::new(&queue)?.run(&args.ids, false, &*platform::process::interrupt_flag()?, &Terminal::new())?;
+    }
+    let mut tasks = queue.summaries()?;
+    tasks.retain(|task| ids.contains(&task.id) || (args.ids.is_empty() && is_open(task)));
+    if args.json { ui::print_json(&serde_json::json!({ "tasks": tasks })) } else { ui::print(&task::table(&tasks)) }?;
+    Ok(Answer::yes_if(tasks.iter().all(|task| matches!(task.phase, Phase::Done | Phase::Applied))))
+}
+
+/// Whether the runner may start: approved before, by the flag, or by the person at the terminal.
+pub fn approve(queue: &Queue, trust: bool) -> Result<bool> {
+    let settings = queue.settings()?;
+    if approval::is_given(queue, &settings)? {
+        return Ok(true);
+    }
+    ui::eprint(&printable(&approval::request(queue, &settings)));
+    let mut reply = String::new();
+    if !trust && std::io::stdin().is_terminal() {
+        ui::eprint("Go ahead? [y/N] ");
+        std::io::stdin().read_line(&mut reply)?;
+    }
+    let is_approved = trust || ["y", "yes"].contains(&&*reply.trim().to_lowercase());
+    is_approved.then(|| approval::give(queue, &settings)).transpose()?;
+    Ok(is_approved)
+}
+
+pub struct Terminal {
+    progress: Progress,
+    last_trouble: Mutex<String>,
+}
+
+impl Terminal {
+    pub fn new() -> Self {
+        Self { progress: Progress::new(), last_trouble: Mutex::default() }
+    }
+}
+
+impl Audience for Terminal {
+    fn event(&self, event: &Event) {
+        self.progress.suspend(|| ui::eprint(&task::event_line(event, 160)));
+    }
+
+    fn follow(&self, job: &Job) -> Box<dyn Fn(&str) + Sync + '_> {
+        let (line, label) = (self.progress.line(), format!("{} {}", job.task, name_of(job.step)));
+        Box::new(move |doing| line.update(&format!("{label}: {doing}")))
+    }
+
+    fn trouble(&self, error: &anyhow::Error) {
+        let said = format!("{error:#}");
+        if self.last_trouble.lock().is_ok_and(|mut last| std::mem::replace(&mut *last, said.clone()) != said) {
+            self.progress.suspend(|| ui::error(error));
+        }
+    }
+}

@@ -1,0 +1,276 @@
+//! What a person does to a task. The command line and the board both call these.
+
+use anyhow::{Result, ensure};
+use serde::Deserialize;
+
+use super::model::{Owner, Phase, State, Step, Task, TaskId, name_of};
+use super::workspace::{Merged, Workspace};
+use super::{Queue, WORKER_VARIABLE, actions, openspec, refused};
+use crate::error::hinted;
+use crate::{limits, platform};
+
+const TITLE_CHARACTERS: usize = 500;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct NewTask {
+    pub title: String,
+    pub brief: String,
+    pub action: Option<String>,
+    pub change: Option<String>,
+    pub after: Option<TaskId>,
+    pub is_held: bool,
+}
+
+impl NewTask {
+    /// Fails, before any file is made, for a task that could never run.
+    pub fn into_task(self, queue: &Queue) -> Result<Task> {
+        let (title, name) = (self.title.trim(), self.action.as_deref().unwrap_or(actions::DEFAULT).to_lowercase());
+        ensure!(
+            (1..=TITLE_CHARACTERS).contains(&title.chars().count()),
+            "a title has 1 to {TITLE_CHARACTERS} characters; put the rest in the brief"
+        );
+        ensure!(
+            self.brief.len() as u64 <= limits::CONFIG_BYTES,
+            "the brief is larger than the limit of {}",
+            limits::size(limits::CONFIG_BYTES)
+        );
+        let action = actions::get(&name)?;
+        openspec::admit(&queue.places.project.base, &name, action, self.change.as_deref())?;
+        (action.step == Step::Code).then(|| Workspace::new(queue, TaskId::default())).transpose()?;
+        Ok(Task {
+            title: title.into(),
+            brief: self.brief,
+            action: name,
+            change: self.change,
+            after: self.after,
+            is_held: self.is_held,
+            ..Task::default()
+        })
+    }
+}
+
+impl Queue {
+    /// A guard against accidents, not against a worker that means harm: it has a shell.
+    pub fn require_person(&self, what: &str) -> Result<()> {
+        if self.is_in_a_worker {
+            return Err(hinted(
+                format!("{what} is for a person, and this is a task's worker or worktree"),
+                format!("run it yourself in {}", self.places.project.base),
+            ));
+        }
+        Ok(())
+    }
+
+    /// Changes one task in one transaction, and notes it on the timeline.
+    fn change_task(
+        &self,
+        id: TaskId,
+        kind: &str,
+        text: &str,
+        change: impl FnOnce(&mut Task) -> Result<()>,
+    ) -> Result<()> {
+        self.store.write(|| {
+            let mut task = self.store.task(id)?;
+            change(&mut task)?;
+            self.store.save_task(&task)?;
+            self.store.log(id, kind, text)
+        })
+    }
+
+    pub fn add(&self, mut task: Task) -> Result<TaskId> {
+        self.store.write(|| {
+            if let Some(earlier) = task.after.map(|id| self.store.task(id)).transpose()? {
+                ensure!(
+                    !matches!(earlier.progress, Phase::Discarded | Phase::Cancelled),
+                    "{} was {}, so nothing can follow it",
+                    earlier.id,
+                    name_of(earlier.progress)
+                );
+                task.after = task.after.filter(|_| !has_landed(&earlier));
+            }
+            self.store.add_task(&mut task)?;
+            self.store.log(task.id, "added", &task.title)?;
+            self.queue_first_job(&task).map(|()| task.id)
+        })
+    }
+
+    fn queue_first_job(&self, task: &Task) -> Result<()> {
+        if task.is_held || task.after.is_some() || task.question.is_some() {
+            Ok(())
+        } else {
+            self.store.queue_job(task.id, actions::get(&task.action)?.step)
+        }
+    }
+
+    /// Starts a task that was held. Any other is left as it is.
+    pub fn start(&self, id: TaskId) -> Result<()> {
+        self.store.write(|| {
+            let mut task = self.store.task(id)?;
+            if std::mem::take(&mut task.is_held) && !task.progress.is_closed() {
+                self.queue_first_job(&task)?;
+            }
+            self.store.save_task(&task)
+        })
+    }
+
+    pub fn answer(&self, id: TaskId, answer: &str) -> Result<()> {
+        self.require_person("answer")?;
+        require_words(answer)?;
+        self.change_task(id, "answer", answer, |task| {
+            let Some(question) = task.question.take() else {
+                return refused(format!("{id} has no open question; it is {}", name_of(task.phase())));
+            };
+            task.guidance.push(format!("The user was asked: {question}\nThey answered: {answer}"));
+            if let Some(mut job) = self.store.open_job(id)? {
+                // A headless worker's run ended with its question, so the job starts again.
+                job.state = if matches!(job.owner, Some(Owner::Agent(_))) { State::Running } else { State::Queued };
+                job.answer = Some(answer.into());
+                return self.store.save_job(&job);
+            }
+            let step = task.resume.take().unwrap_or(actions::get(&task.action)?.step);
+            task.round += u32::from(step == Step::Code && task.commit.is_some());
+            (task.unattended_reworks, task.last_verify_failure, task.is_held) = (0, None, false);
+            self.store.queue_job(id, step)
+        })
+    }
+
+    /// Sends a task back. Its change moves onto the user's files as they are now.
+    pub fn revise(&self, id: TaskId, request: &str) -> Result<()> {
+        self.require_person("revise")?;
+        let _lock = self.places.project.lock("decisions.lock")?;
+        let mut revised = self.store.task(id)?;
+        let is_at_rest = |task: &Task| {
+            anyhow::Ok(matches!(task.phase(), Phase::Done | Phase::NeedsHuman) && self.store.open_job(id)?.is_none())
+        };
+        let refuse = |task: &Task| {
+            refused(format!(
+                "{id} is {}; only a task that is done, or stuck with no question from a worker, can be revised",
+                name_of(task.phase())
+            ))
+        };
+        if !is_at_rest(&revised)? {
+            return refuse(&revised);
+        }
+        let mut feedback =
+            if revised.progress == Phase::Done { "The user sent it back.".into() } else { revised.feedback.clone() };
+        if revised.base.is_some() {
+            let workspace = Workspace::new(self, id)?;
+            // A stuck coder's work is not frozen yet.
+            if revised.resume == Some(Step::Code) && workspace.is_open() {
+                revised.commit = workspace.freeze(&revised)?;
+            }
+            if let Merged::Conflicts(files) = workspace.rebase(&mut revised)? {
+                feedback += &format!(
+                    "\nThe user's files have changed since. Resolve the conflicts, and remove their markers, in: {}",
+                    files.join(", ")
+                );
+            }
+        }
+        self.change_task(id, "revised", request, |task| {
+            if !is_at_rest(task)? {
+                return refuse(task);
+            }
+            task.guidance
+                .extend((!request.trim().is_empty()).then(|| format!("The user asked for a revision: {request}")));
+            (task.base, task.commit, task.feedback, task.round) =
+                (revised.base, revised.commit, feedback, task.round + 1);
+            (task.progress, task.question, task.resume, task.baseline, task.reviewed) =
+                (Phase::Proposed, None, None, None, None);
+            (task.unattended_reworks, task.last_verify_failure) = (0, None);
+            self.store.queue_job(id, actions::get(&task.action)?.step)
+        })
+    }
+
+    /// Always works, and undoes no edit. It returns once the task's processes have ended.
+    pub fn cancel(&self, id: TaskId) -> Result<()> {
+        self.close(id, Phase::Cancelled)
+    }
+
+    pub fn discard(&self, id: TaskId) -> Result<()> {
+        self.require_person("discard")?;
+        let _lock = self.places.project.lock("decisions.lock")?;
+        self.close(id, Phase::Discarded)?;
+        let task = self.store.task(id)?;
+        let Some(workspace) = task.base.is_some().then(|| Workspace::new(self, id)).transpose()? else { return Ok(()) };
+        // Work that was cut short stays reachable under the task's ref too.
+        workspace.is_open().then(|| workspace.freeze(&task).ok());
+        workspace.remove()
+    }
+
+    fn close(&self, id: TaskId, phase: Phase) -> Result<()> {
+        let mut stopped = None;
+        self.change_task(id, &name_of(phase), "", |task| {
+            if task.progress.is_closed()
+                && task.progress != phase
+                && (task.progress, phase) != (Phase::Cancelled, Phase::Discarded)
+            {
+                return refused(format!("{id} is already {}", name_of(task.progress)));
+            }
+            if let Some(mut job) = self.store.open_job(id)? {
+                stopped = Some(self.mark(&job)).filter(|_| matches!(job.owner, Some(Owner::Runner(_))));
+                job.state = State::Cancelled;
+                self.store.save_job(&job)?;
+            }
+            (task.progress, task.question) = (phase, None);
+            self.release_followers(task)
+        })?;
+        stopped.iter().for_each(|mark| platform::process::end_marked(WORKER_VARIABLE, mark));
+        Ok(())
+    }
+
+    /// Writes the change into the user's files. `shown` is the commit that they looked at, or the start of it.
+    pub fn apply(&self, id: TaskId, shown: Option<&str>) -> Result<()> {
+        self.require_person("apply")?;
+        let _lock = self.places.project.lock("decisions.lock")?;
+        let task = self.store.task(id)?;
+        let Some(commit) = task.commit.as_ref().filter(|_| task.phase() == Phase::Done) else {
+            return refused(format!("{id} is {}; only a change that is done can be applied", name_of(task.phase())));
+        };
+        if shown.or(task.shown.as_deref()).is_some_and(|shown| shown.len() < 7 || !commit.starts_with(shown)) {
+            return refused(format!(
+                "the change of {id} is no longer the one that you were shown; read its diff again"
+            ));
+        }
+        let workspace = Workspace::new(self, id)?;
+        if let Merged::Conflicts(files) = workspace.apply(&task)? {
+            return refused(format!(
+                "{id} conflicts with your files in {}, so nothing was changed. Revise it (`gstack task revise {id}`) to have the coder resolve that",
+                files.join(", ")
+            ));
+        }
+        self.change_task(id, "applied", commit, |task| {
+            task.progress = Phase::Applied;
+            self.release_followers(task)
+        })?;
+        workspace.remove()
+    }
+
+    /// Forgets the tasks that were applied, discarded or cancelled, with their worktrees and refs.
+    pub fn prune(&self) -> Result<Vec<TaskId>> {
+        self.require_person("prune")?;
+        let closed: Vec<_> = self.store.tasks()?.into_iter().filter(|task| task.progress.is_closed()).collect();
+        for task in &closed {
+            if let Some(workspace) = task.base.is_some().then(|| Workspace::new(self, task.id)).transpose()? {
+                workspace.remove().and_then(|()| workspace.drop_references())?;
+            }
+            self.store.write(|| self.store.delete_task(task.id))?;
+        }
+        Ok(closed.iter().map(|task| task.id).collect())
+    }
+}
+
+/// Whether its result is in the user's files, or it has none to put there.
+pub fn has_landed(task: &Task) -> bool {
+    task.progress == Phase::Applied || (task.progress == Phase::Done && task.commit.is_none())
+}
+
+fn require_words(text: &str) -> Result<()> {
+    ensure!(!text.trim().is_empty(), "the answer is empty");
+    ensure!(
+        text.len() as u64 <= limits::ROW_BYTES,
+        "the answer is larger than the limit of {}",
+        limits::size(limits::ROW_BYTES)
+    );
+    Ok(())
+}

@@ -1,0 +1,164 @@
+//! The pool: claims jobs up to the limit that all runners share, and takes over from runners that died.
+
+use std::fs::File;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::model::{Event, Job, Owner, State, TaskId};
+use super::store::POLL;
+use super::worker::Worker;
+use super::{Queue, WORKER_VARIABLE, approval, random_token};
+use crate::config::DispatchConfig;
+use crate::{files, platform};
+
+/// How often to look for dead runners and changed settings while the store is quiet.
+const PATROL: Duration = Duration::from_millis(500);
+
+pub trait Audience: Sync {
+    fn event(&self, event: &Event);
+    /// Called when a job starts. What it returns hears of the job's progress, and is dropped when the job ends.
+    fn follow(&self, job: &Job) -> Box<dyn Fn(&str) + Sync + '_>;
+    fn trouble(&self, error: &anyhow::Error);
+}
+
+pub struct Runner<'a> {
+    queue: &'a Queue,
+    name: String,
+    /// The system releases it when this process ends, however it ends.
+    _lock: File,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(queue: &'a Queue) -> Result<Self> {
+        let name = random_token()?;
+        queue.places.project.make_state("runners")?;
+        Ok(Self { queue, _lock: queue.places.project.lock(&lock_file(&name))?, name })
+    }
+
+    /// Serves `tasks`, or all with none named, until it is interrupted or, unless it `stays`, nothing can move.
+    pub fn run(&self, tasks: &[TaskId], stays: bool, interrupted: &AtomicBool, audience: &impl Audience) -> Result<()> {
+        let store = &self.queue.store;
+        let mut last_event = store.last_event()?;
+        let mut tell = || {
+            Ok::<_, anyhow::Error>(store.events_since(&mut last_event)?.iter().for_each(|event| audience.event(event)))
+        };
+        std::thread::scope(|scope| {
+            let mut workers = Vec::new();
+            while !interrupted.load(Relaxed) {
+                let (revision, looked) = (store.revision()?, Instant::now());
+                let mut can_move = true;
+                match self.claim(tasks) {
+                    Ok(Claim::Job(job, settings)) => {
+                        let queue = self.queue.reopen()?;
+                        workers.push(scope.spawn(move || {
+                            let on_progress = &*audience.follow(&job);
+                            Worker { queue: &queue, job: (*job).clone(), settings: &settings, interrupted, on_progress }
+                                .run()
+                                .map_err(|error| (error, job))
+                        }));
+                        continue;
+                    }
+                    Ok(Claim::Later) => {}
+                    Ok(Claim::Nothing) => can_move = false,
+                    // A config that is being edited must not stop a board.
+                    Err(error) if stays || !workers.is_empty() => audience.trouble(&error),
+                    Err(error) => return Err(error),
+                }
+                tell()?;
+                for worker in workers.extract_if(.., |worker| worker.is_finished()) {
+                    if let Err((error, job)) = worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)) {
+                        audience.trouble(&error);
+                        self.queue.requeue(&job)?;
+                    }
+                }
+                if !can_move && !stays {
+                    break;
+                }
+                while store.revision()? == revision && looked.elapsed() < PATROL && !interrupted.load(Relaxed) {
+                    std::thread::sleep(POLL);
+                }
+            }
+            Ok(())
+        })?;
+        tell()
+    }
+
+    fn claim(&self, tasks: &[TaskId]) -> Result<Claim> {
+        let (queue, store) = (self.queue, &self.queue.store);
+        self.take_over()?;
+        let settings = queue.settings()?;
+        let steps = if approval::is_given(queue, &settings)? { queue.lanes(&settings)?.1 } else { Vec::new() };
+        let look = |claims: bool| {
+            let running: Vec<_> = store.held_jobs()?.into_iter().filter(|job| job.state == State::Running).collect();
+            let pooled = running.iter().filter(|job| matches!(job.owner, Some(Owner::Runner(_)))).count();
+            let is_ours = |job: &&Job| tasks.is_empty() || tasks.contains(&job.task);
+            Ok(match store.oldest_queued(&steps, tasks)? {
+                Some(job) if pooled < settings.max_parallel.get() => {
+                    let job =
+                        if claims { queue.claim(job, Owner::Runner(self.name.clone()), "headless")? } else { job };
+                    Claim::Job(Box::new(job), settings.clone())
+                }
+                None if !running.iter().filter(is_ours).any(|job| queue.is_alive(job)) => Claim::Nothing,
+                _ => Claim::Later,
+            })
+        };
+        // Most looks find nothing, and need not hold up any writer.
+        match store.read(|| look(false))? {
+            Claim::Job(..) => store.write(|| look(true)),
+            other => Ok(other),
+        }
+    }
+
+    /// Ends the workers of dead runners, and queues their jobs again.
+    fn take_over(&self) -> Result<()> {
+        for job in self.queue.store.held_jobs()?.iter().filter(|job| job.state == State::Running) {
+            let Some(Owner::Runner(name)) = &job.owner else { continue };
+            let path = self.queue.places.project.state(&lock_file(name))?;
+            if *name != self.name && File::open(&path).map_or(true, |lock| lock.try_lock_shared().is_ok()) {
+                let _one_at_a_time = self.queue.places.project.lock("take-over.lock")?;
+                if self.queue.store.job(job.id)?.token == job.token {
+                    platform::process::end_marked(WORKER_VARIABLE, &self.queue.mark(job));
+                    self.queue.requeue(job)?;
+                }
+                files::remove_optional(&path)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Runner<'_> {
+    fn drop(&mut self) {
+        self.queue
+            .places
+            .project
+            .state(&lock_file(&self.name))
+            .ok()
+            .and_then(|path| files::remove_optional(&path).ok());
+    }
+}
+
+enum Claim {
+    Job(Box<Job>, DispatchConfig),
+    /// Something is running, or the pool is full.
+    Later,
+    Nothing,
+}
+
+/// The name comes from the store, so it is hashed into one that cannot leave the folder.
+fn lock_file(runner: &str) -> String {
+    format!("runners/{}.lock", files::Digest::of(runner.as_bytes()).short())
+}
+
+impl Queue {
+    /// Puts a job back as it was before it was claimed. Its work stays in the worktree.
+    pub(super) fn requeue(&self, job: &Job) -> Result<()> {
+        let requeue = |_: &mut _, now: &mut Job| {
+            (now.state, now.owner, now.token) = (State::Queued, None, None);
+            self.store.log(job.task, "requeued", "its runner stopped")
+        };
+        self.while_claimed(job, requeue).map(drop)
+    }
+}

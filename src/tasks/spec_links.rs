@@ -1,0 +1,158 @@
+//! Quotes from an OpenSpec plan, beside the changes that serve them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::diff::FileDiff;
+use super::model::Task;
+use super::openspec;
+use super::workspace::{self, SPEC_LINKS_FILE, Workspace};
+use crate::files;
+
+const MAX_LINKS: usize = 100;
+const QUOTES_A_FILE: usize = 8;
+const LINES_A_QUOTE: usize = 80;
+const SUGGESTIONS_A_FILE: usize = 3;
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Side {
+    Proposed,
+    Current,
+}
+
+#[derive(Deserialize)]
+struct Links {
+    version: u32,
+    links: Vec<serde_json::Value>,
+}
+
+/// Ranges are one-based and inclusive.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Link {
+    file: String,
+    side: Side,
+    pub start: usize,
+    pub end: usize,
+    pub spec: String,
+    pub spec_start: usize,
+    pub spec_end: usize,
+}
+
+#[derive(Serialize)]
+pub struct Quote {
+    #[serde(flatten)]
+    pub link: Link,
+    pub text: String,
+    /// Whether gstack found it by its words, where the coder left no links.
+    pub suggested: bool,
+}
+
+/// Each Markdown file of the plan, as it was in the snapshot: the coder cannot rewrite what it is measured against.
+type Plan = BTreeMap<String, Vec<String>>;
+
+/// Adds the quotes to `files`. Returns a notice for each link that is dropped.
+pub fn attach(workspace: &Workspace, task: &Task, files: &mut [FileDiff]) -> Result<Vec<String>> {
+    let plan = task.change.as_deref().map(|change| read_plan(workspace, task, change)).transpose()?.unwrap_or_default();
+    let mut notices = Vec::new();
+    match task.spec_links.as_deref().map(parse).transpose() {
+        Ok(links) => {
+            for (number, link) in links.into_iter().flatten().enumerate() {
+                notices.extend(
+                    add(link, &plan, workspace, files)
+                        .err()
+                        .map(|error| format!("spec link {} is dropped: {error}", number + 1)),
+                );
+            }
+        }
+        Err(error) => notices.push(format!("{SPEC_LINKS_FILE} is dropped: {error:#}")),
+    }
+    if !plan.is_empty() && files.iter().all(|file| file.quotes.is_empty()) {
+        files.iter_mut().filter(|file| !file.path.contains("openspec/")).for_each(|file| suggest(file, &plan));
+    }
+    Ok(notices)
+}
+
+fn read_plan(workspace: &Workspace, task: &Task, change: &str) -> Result<Plan> {
+    let (base, _) = workspace::commits(task)?;
+    let paths = workspace
+        .git(&[
+            "ls-tree",
+            "-r",
+            "-z",
+            "--name-only",
+            base,
+            "--",
+            &files::join(&workspace.prefix, &openspec::folder_of(change)),
+        ])
+        .text()?;
+    let read = |path: &str| {
+        let lines =
+            workspace.git(&["cat-file", "blob", &format!("{base}:{path}")]).text()?.lines().map(String::from).collect();
+        Ok((files::below(&workspace.prefix, path).unwrap_or(path).into(), lines))
+    };
+    paths.split_terminator('\0').filter(|path| crate::pack::markdown::is_markdown(path)).map(read).collect()
+}
+
+fn parse(written: &str) -> Result<Vec<serde_json::Value>> {
+    let links: Links = serde_json::from_str(written.trim_start_matches(crate::text::BOM))
+        .with_context(|| crate::text::cut(written, 200))?;
+    ensure!(links.version == 1, "its version is not 1");
+    ensure!(links.links.len() <= MAX_LINKS, "it has more than the limit of {MAX_LINKS} links");
+    Ok(links.links)
+}
+
+fn add(link: serde_json::Value, plan: &Plan, workspace: &Workspace, files: &mut [FileDiff]) -> Result<()> {
+    let link: Link = serde_json::from_value(link)?;
+    let file = files.iter_mut().find(|file| file.path == files::join(&workspace.prefix, &link.file));
+    let file = file
+        .filter(|file| file.changes(link.side, &(link.start..=link.end)))
+        .with_context(|| format!("nothing changed in {} there", link.file))?;
+    let lines = plan.get(&link.spec).with_context(|| format!("{} is no Markdown file of the plan", link.spec))?;
+    let quoted = link
+        .spec_start
+        .checked_sub(1)
+        .and_then(|start| lines.get(start..link.spec_end))
+        .filter(|lines| !lines.is_empty());
+    let quoted = quoted.with_context(|| format!("{} has no such lines", link.spec))?;
+    ensure!(quoted.len() <= LINES_A_QUOTE, "it quotes more than the limit of {LINES_A_QUOTE} lines");
+    ensure!(file.quotes.len() < QUOTES_A_FILE, "{} has the limit of {QUOTES_A_FILE} quotes already", link.file);
+    file.quotes.push(Quote { text: quoted.join("\n"), link, suggested: false });
+    Ok(())
+}
+
+/// Lines of the plan that name the file, or an identifier on one of its changed lines.
+fn suggest(file: &mut FileDiff, plan: &Plan) {
+    fn identifiers(line: &str) -> impl Iterator<Item = &str> {
+        let is_compound = |word: &&str| {
+            word.len() > 4
+                && (word.contains('_')
+                    || (word.chars().skip(1).any(char::is_uppercase) && word.chars().any(char::is_lowercase)))
+        };
+        line.split(|c: char| !c.is_alphanumeric() && c != '_').filter(is_compound)
+    }
+    let changed: BTreeSet<_> = file.changed_lines().flat_map(|(.., text)| identifiers(text)).collect();
+    let Some((side, start, _)) = file.changed_lines().next() else { return };
+    let lines =
+        plan.iter().flat_map(|(spec, lines)| lines.iter().zip(1..).map(move |(text, number)| (spec, number, text)));
+    let mentions = lines.filter(|(.., text)| {
+        text.contains(files::split(&file.path).1) || identifiers(text).any(|word| changed.contains(word))
+    });
+    let quote = |(spec, number, text): (&String, usize, &String)| Quote {
+        link: Link {
+            file: file.path.clone(),
+            side,
+            start,
+            end: start,
+            spec: spec.clone(),
+            spec_start: number,
+            spec_end: number,
+        },
+        text: text.clone(),
+        suggested: true,
+    };
+    file.quotes = mentions.take(SUGGESTIONS_A_FILE).map(quote).collect();
+}

@@ -1,0 +1,275 @@
+//! The SQLite file. Each row is a JSON document, with the fields that queries need beside it.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use camino::Utf8Path;
+use jiff::Timestamp;
+use rusqlite::{Connection, OpenFlags, Params, TransactionBehavior, params};
+use serde::de::DeserializeOwned;
+
+use super::model::{Attachment, Event, Job, JobId, State, Step, Task, TaskId, name_of};
+use crate::error::hinted;
+use crate::files::shown;
+use crate::{limits, stored, text};
+
+const VERSION: u32 = 1;
+const SCHEMA: &str = "
+    CREATE TABLE tasks (id INTEGER PRIMARY KEY AUTOINCREMENT, data TEXT NOT NULL);
+    CREATE TABLE jobs (id INTEGER PRIMARY KEY AUTOINCREMENT, task INTEGER NOT NULL, state TEXT NOT NULL, step TEXT NOT NULL, data TEXT NOT NULL);
+    CREATE INDEX jobs_by_state ON jobs (state, step, id);
+    CREATE INDEX jobs_by_task ON jobs (task);
+    CREATE TABLE events (id INTEGER PRIMARY KEY AUTOINCREMENT, task INTEGER NOT NULL, data TEXT NOT NULL);
+    CREATE INDEX events_by_task ON events (task);
+    CREATE TABLE attachments (id TEXT PRIMARY KEY, data TEXT NOT NULL);
+    CREATE TABLE drafts (name TEXT PRIMARY KEY, text TEXT NOT NULL);";
+const LOCK_WAIT: Duration = Duration::from_secs(20);
+/// Asking SQLite whether anything changed costs microseconds, so this is both prompt and idle.
+pub const POLL: Duration = Duration::from_millis(20);
+
+/// The JSON document in the `data` column of each table of `tasks.sqlite`.
+#[derive(schemars::JsonSchema)]
+#[expect(dead_code, reason = "only its schema is used")]
+pub struct Rows {
+    tasks: Task,
+    jobs: Job,
+    events: Event,
+    attachments: Attachment,
+}
+
+pub struct Store(Connection);
+
+impl Store {
+    /// `None` is a store that has never been written, and reads as empty.
+    pub fn open(path: Option<&Utf8Path>) -> Result<Self> {
+        let name = path.map_or("the task store", shown);
+        let connection = path
+            .map_or_else(Connection::open_in_memory, |path| Connection::open_with_flags(path, OpenFlags::default()));
+        let mut store = Self(connection.with_context(|| format!("cannot open {name}"))?);
+        store.0.busy_handler(Some(wait_for_lock))?;
+        let version = || store.0.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0));
+        let found = version().with_context(|| format!("cannot read {name}"))?;
+        stored::refuse_newer(name.into(), found, VERSION)?;
+        // In WAL mode this loses nothing when a process dies, and spares a sync for each commit.
+        store.0.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA trusted_schema = OFF")?;
+        if found == 0 {
+            // SQLite does not wait for the lock that changing the mode takes.
+            let started = Instant::now();
+            while store.0.pragma_update(None, "journal_mode", "WAL").is_err() && started.elapsed() < LOCK_WAIT {
+                std::thread::sleep(POLL);
+            }
+            store.write(|| {
+                Ok(if version()? == 0 {
+                    store.0.execute_batch(&format!("{SCHEMA} PRAGMA user_version = {VERSION}"))?
+                })
+            })?;
+        }
+        Ok(store)
+    }
+
+    /// Runs `change` as one transaction, which no other writer overlaps.
+    pub fn write<T>(&self, change: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.transaction(TransactionBehavior::Immediate, change)
+    }
+
+    /// Runs `look` on one unchanging view.
+    pub fn read<T>(&self, look: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.transaction(TransactionBehavior::Deferred, look)
+    }
+
+    fn transaction<T>(&self, behavior: TransactionBehavior, body: impl FnOnce() -> Result<T>) -> Result<T> {
+        let transaction =
+            rusqlite::Transaction::new_unchecked(&self.0, behavior).context("cannot lock the task store")?;
+        let result = body()?;
+        transaction.commit()?;
+        Ok(result)
+    }
+
+    /// Changes whenever another connection has written.
+    pub fn revision(&self) -> Result<i64> {
+        Ok(self.0.prepare_cached("PRAGMA data_version")?.query_row([], |row| row.get(0))?)
+    }
+
+    fn rows<T: DeserializeOwned>(&self, query: &str, parameters: impl Params) -> Result<Vec<T>> {
+        let mut statement = self.0.prepare_cached(query)?;
+        let rows = statement.query_and_then(parameters, |row| Ok(serde_json::from_str(row.get_ref(0)?.as_str()?)?))?;
+        rows.collect::<Result<_>>().context("the task store is damaged")
+    }
+
+    pub fn task(&self, id: TaskId) -> Result<Task> {
+        self.rows("SELECT data FROM tasks WHERE id = ?", [id.0])?
+            .pop()
+            .ok_or_else(|| hinted(format!("there is no task {id}"), "`gstack task list` shows them"))
+    }
+
+    pub fn tasks(&self) -> Result<Vec<Task>> {
+        self.rows("SELECT data FROM tasks ORDER BY id", [])
+    }
+
+    pub fn tasks_after(&self, id: TaskId) -> Result<Vec<Task>> {
+        self.rows("SELECT data FROM tasks WHERE id > ? AND data ->> 'after' = ?", params![id.0, id.to_string()])
+    }
+
+    pub fn add_task(&self, task: &mut Task) -> Result<()> {
+        self.0.execute("INSERT INTO tasks (data) VALUES ('')", [])?;
+        task.id.0 = self.0.last_insert_rowid();
+        self.save_task(task)
+    }
+
+    pub fn save_task(&self, task: &Task) -> Result<()> {
+        Ok(self
+            .0
+            .execute("UPDATE tasks SET data = ? WHERE id = ?", params![serde_json::to_string(task)?, task.id.0])
+            .map(drop)?)
+    }
+
+    pub fn delete_task(&self, id: TaskId) -> Result<()> {
+        let statements =
+            ["DELETE FROM tasks WHERE id = ?", "DELETE FROM jobs WHERE task = ?", "DELETE FROM events WHERE task = ?"];
+        Ok(statements.iter().try_for_each(|statement| self.0.execute(statement, [id.0]).map(drop))?)
+    }
+
+    pub fn job(&self, id: JobId) -> Result<Job> {
+        self.rows("SELECT data FROM jobs WHERE id = ?", [id.0])?.pop().with_context(|| format!("there is no job {id}"))
+    }
+
+    pub fn jobs_of(&self, task: TaskId) -> Result<Vec<Job>> {
+        self.rows("SELECT data FROM jobs WHERE task = ? ORDER BY id", [task.0])
+    }
+
+    /// A task has at most one.
+    pub fn open_job(&self, task: TaskId) -> Result<Option<Job>> {
+        Ok(self
+            .rows(
+                "SELECT data FROM jobs WHERE task = ? AND +state IN ('queued', 'running', 'awaiting-input')",
+                [task.0],
+            )?
+            .pop())
+    }
+
+    /// Those that someone has claimed and not ended.
+    pub fn held_jobs(&self) -> Result<Vec<Job>> {
+        self.rows("SELECT data FROM jobs WHERE state IN ('running', 'awaiting-input')", [])
+    }
+
+    pub fn open_jobs(&self) -> Result<Vec<Job>> {
+        self.rows("SELECT data FROM jobs WHERE state IN ('queued', 'running', 'awaiting-input')", [])
+    }
+
+    /// The oldest queued job of one of `steps`, and of one of `tasks` if any are named.
+    pub fn oldest_queued(&self, steps: &[Step], tasks: &[TaskId]) -> Result<Option<Job>> {
+        let mut jobs = Vec::<Job>::new();
+        for step in steps.iter().filter(|_| tasks.is_empty()) {
+            jobs.extend(self.rows(
+                "SELECT data FROM jobs WHERE state = 'queued' AND step = ? ORDER BY id LIMIT 1",
+                [name_of(step)],
+            )?);
+        }
+        for task in tasks {
+            jobs.extend(self.open_job(*task)?.filter(|job| job.state == State::Queued && steps.contains(&job.step)));
+        }
+        Ok(jobs.into_iter().min_by_key(|job| job.id))
+    }
+
+    pub fn count_jobs(&self, state: State) -> Result<u32> {
+        Ok(self.0.query_row("SELECT count(*) FROM jobs WHERE state = ?", [name_of(state)], |row| row.get(0))?)
+    }
+
+    pub fn queue_job(&self, task: TaskId, step: Step) -> Result<()> {
+        self.0.execute(
+            "INSERT INTO jobs (task, state, step, data) VALUES (?, '', ?, '')",
+            params![task.0, name_of(step)],
+        )?;
+        self.save_job(&Job {
+            id: super::model::Id(self.0.last_insert_rowid()),
+            task,
+            step,
+            state: State::Queued,
+            owner: None,
+            token: None,
+            worker: None,
+            created: Timestamp::now(),
+            question: None,
+            options: Vec::new(),
+            answer: None,
+            message: None,
+            verdict: None,
+        })
+    }
+
+    pub fn save_job(&self, job: &Job) -> Result<()> {
+        Ok(self
+            .0
+            .execute(
+                "UPDATE jobs SET state = ?, data = ? WHERE id = ?",
+                params![name_of(job.state), serde_json::to_string(job)?, job.id.0],
+            )
+            .map(drop)?)
+    }
+
+    pub fn log(&self, task: TaskId, kind: &str, text: &str) -> Result<()> {
+        let event = Event {
+            time: Timestamp::now(),
+            task,
+            kind: kind.into(),
+            text: text::cut(text, limits::ROW_BYTES as usize),
+        };
+        Ok(self
+            .0
+            .execute("INSERT INTO events (task, data) VALUES (?, ?)", params![task.0, serde_json::to_string(&event)?])
+            .map(drop)?)
+    }
+
+    pub fn events_of(&self, task: TaskId) -> Result<Vec<Event>> {
+        self.rows("SELECT data FROM events WHERE task = ? ORDER BY id", [task.0])
+    }
+
+    /// The events after the one numbered `last`, which becomes the newest's number.
+    pub fn events_since(&self, last: &mut i64) -> Result<Vec<Event>> {
+        let (from, to) = (*last, self.last_event()?);
+        *last = to;
+        self.rows("SELECT data FROM events WHERE id > ? AND id <= ? ORDER BY id", [from, to])
+    }
+
+    pub fn last_event(&self) -> Result<i64> {
+        Ok(self.0.query_row("SELECT coalesce(max(id), 0) FROM events", [], |row| row.get(0))?)
+    }
+
+    pub fn attachment(&self, id: &str) -> Result<Option<Attachment>> {
+        Ok(self.rows("SELECT data FROM attachments WHERE id = ?", [id])?.pop())
+    }
+
+    pub fn attachments(&self) -> Result<Vec<Attachment>> {
+        self.rows("SELECT data FROM attachments", [])
+    }
+
+    pub fn save_attachment(&self, attachment: &Attachment) -> Result<()> {
+        Ok(self
+            .0
+            .execute(
+                "INSERT OR REPLACE INTO attachments VALUES (?, ?)",
+                params![attachment.id, serde_json::to_string(attachment)?],
+            )
+            .map(drop)?)
+    }
+
+    /// What a person has typed on the board and not sent, by the name of its field.
+    pub fn drafts(&self) -> Result<Vec<(String, String)>> {
+        self.rows("SELECT json_array(name, text) FROM drafts", [])
+    }
+
+    pub fn save_draft(&self, name: &str, text: &str) -> Result<()> {
+        let statement = if text.is_empty() {
+            "DELETE FROM drafts WHERE name = ?1 AND ?2 = ''"
+        } else {
+            "INSERT OR REPLACE INTO drafts VALUES (?1, ?2)"
+        };
+        Ok(self.0.execute(statement, [name, text]).map(drop)?)
+    }
+}
+
+/// SQLite's own handler backs off to a tenth of a second, which would starve a busy queue's slower claimants.
+fn wait_for_lock(attempts: i32) -> bool {
+    std::thread::sleep(Duration::from_millis(1));
+    u128::from(attempts.unsigned_abs()) < LOCK_WAIT.as_millis()
+}

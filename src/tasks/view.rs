@@ -1,0 +1,186 @@
+//! The queue as people and programs see it. No claim's token leaves through here.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use jiff::{SignedDuration, Timestamp};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::attach::SILENCE;
+use super::model::{Connection, ConnectionStatus, Event, Job, Owner, Phase, State, Step, Task, TaskId};
+use super::{Queue, person};
+
+const MCP_EVIDENCE: SignedDuration = SignedDuration::from_mins(5);
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    pub id: TaskId,
+    pub title: String,
+    pub phase: Phase,
+    pub round: u32,
+    pub question: Option<String>,
+    pub action: String,
+    pub change: Option<String>,
+    pub after: Option<TaskId>,
+    pub commit: Option<String>,
+    /// The step that is open, or that an answer would start.
+    pub step: Option<Step>,
+    /// The state of its open job.
+    pub state: Option<State>,
+    /// The answers that the worker offers.
+    pub options: Vec<String>,
+    /// What a person can do now: `start`, `answer`, `apply`, `revise`, `cancel`, `discard`.
+    pub can: Vec<&'static str>,
+}
+
+impl Summary {
+    fn new(task: Task, open: Option<&Job>) -> Self {
+        let (phase, is_open) = (task.phase(), !task.progress.is_closed());
+        let can = [
+            ("start", task.is_held && is_open),
+            ("answer", phase == Phase::NeedsHuman),
+            ("apply", phase == Phase::Done && task.commit.is_some()),
+            ("revise", matches!(phase, Phase::Done | Phase::NeedsHuman) && open.is_none()),
+            ("cancel", is_open && phase != Phase::Done),
+            ("discard", matches!(phase, Phase::Done | Phase::Cancelled) && !person::has_landed(&task)),
+        ];
+        Self {
+            can: can.into_iter().filter_map(|(name, is_possible)| is_possible.then_some(name)).collect(),
+            step: open.map(|job| job.step).or(task.resume),
+            state: open.map(|job| job.state),
+            options: open
+                .filter(|job| job.state == State::AwaitingInput)
+                .map(|job| job.options.clone())
+                .unwrap_or_default(),
+            id: task.id,
+            title: task.title,
+            phase,
+            round: task.round,
+            question: task.question,
+            action: task.action,
+            change: task.change,
+            after: task.after,
+            commit: task.commit,
+        }
+    }
+}
+
+/// What `gstack task show --json` prints.
+#[derive(Serialize, JsonSchema)]
+pub struct Detail {
+    #[serde(flatten)]
+    pub summary: Summary,
+    pub brief: String,
+    pub worktree: Option<String>,
+    pub jobs: Vec<Job>,
+    pub events: Vec<Event>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum AgentState {
+    AwaitingAnswer,
+    Working,
+    Ready,
+    Connected,
+    NotResponding,
+    Unattached,
+}
+
+/// The most active attachment.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Agent {
+    pub state: AgentState,
+    pub name: Option<String>,
+    pub heartbeat: Option<Timestamp>,
+    /// `None` is unknown: there is no fresh evidence.
+    pub connected_mcps: Option<usize>,
+    pub mcps: Vec<Connection>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Counts {
+    pub queued: u32,
+    pub running: u32,
+    pub awaiting_input: u32,
+}
+
+impl Queue {
+    pub fn summaries(&self) -> Result<Vec<Summary>> {
+        self.store.read(|| {
+            let open: HashMap<_, _> = self.store.open_jobs()?.into_iter().map(|job| (job.task, job)).collect();
+            Ok(self
+                .store
+                .tasks()?
+                .into_iter()
+                .map(|task| (open.get(&task.id), task))
+                .map(|(open, task)| Summary::new(task, open))
+                .collect())
+        })
+    }
+
+    pub fn detail(&self, id: TaskId) -> Result<Detail> {
+        self.store.read(|| {
+            let mut task = self.store.task(id)?;
+            let jobs = self.store.jobs_of(id)?.into_iter().map(|job| Job { token: None, ..job }).collect();
+            let worktree =
+                Some(self.worktrees()?.join(id.to_string())).filter(|folder| folder.exists()).map(String::from);
+            let brief = std::mem::take(&mut task.brief);
+            Ok(Detail {
+                summary: Summary::new(task, self.store.open_job(id)?.as_ref()),
+                brief,
+                worktree,
+                jobs,
+                events: self.store.events_of(id)?,
+            })
+        })
+    }
+
+    pub fn counts(&self) -> Result<Counts> {
+        let count = |state| self.store.count_jobs(state);
+        Ok(Counts {
+            queued: count(State::Queued)?,
+            running: count(State::Running)?,
+            awaiting_input: count(State::AwaitingInput)?,
+        })
+    }
+
+    pub fn agent(&self) -> Result<Agent> {
+        let (now, held) = (Timestamp::now(), self.store.held_jobs()?);
+        let agents = self.store.attachments()?.into_iter().map(|attachment| {
+            let job = held.iter().find(|job| job.owner == Some(Owner::Agent(attachment.id.clone())));
+            let state = match job.map(|job| job.state) {
+                _ if now.duration_since(attachment.heartbeat) >= SILENCE => AgentState::NotResponding,
+                Some(State::AwaitingInput) => AgentState::AwaitingAnswer,
+                Some(_) => AgentState::Working,
+                None if attachment.waiting_until.is_some_and(|until| until > now) => AgentState::Ready,
+                None => AgentState::Connected,
+            };
+            let is_fresh = |(time, mcps): &(Timestamp, super::model::Mcps)| {
+                mcps.supported && now.duration_since(*time) < MCP_EVIDENCE && state != AgentState::NotResponding
+            };
+            let mcps = attachment.mcps.filter(is_fresh).map(|(_, mcps)| mcps.connections);
+            let connected_mcps =
+                mcps.as_ref().map(|mcps| mcps.iter().filter(|mcp| mcp.status == ConnectionStatus::Connected).count());
+            Agent {
+                state,
+                name: Some(attachment.name),
+                heartbeat: Some(attachment.heartbeat),
+                connected_mcps,
+                mcps: mcps.unwrap_or_default(),
+            }
+        });
+        let unattached = Agent {
+            state: AgentState::Unattached,
+            name: None,
+            heartbeat: None,
+            connected_mcps: None,
+            mcps: Vec::new(),
+        };
+        Ok(agents.min_by_key(|agent| (agent.state, std::cmp::Reverse(agent.heartbeat))).unwrap_or(unattached))
+    }
+}

@@ -1,0 +1,110 @@
+//! Worktrees, apply, revise and discard.
+
+use crate::support::Sandbox;
+use crate::support::tasks::{PASS, block};
+
+fn done(coder: &str) -> Sandbox {
+    let sandbox = Sandbox::with_tasks("setup = ['echo > from-setup']\nverify = ['echo > from-verify']");
+    sandbox.workers(coder, &block(PASS));
+    sandbox.write("staged.txt", "staged\n");
+    sandbox.git("", "add staged.txt");
+    sandbox.write("untracked.txt", "untracked\n");
+    sandbox.add_task("One");
+    let before = users(&sandbox);
+    sandbox.dispatch().ok();
+    assert!(users(&sandbox) == before, "the user's files, index or branch changed");
+    sandbox
+}
+
+/// The user's files, index and branches.
+fn users(sandbox: &Sandbox) -> Vec<(String, Vec<u8>)> {
+    let is_theirs = |path: &str| {
+        !path.starts_with(".git/") || [".git/index", ".git/HEAD"].contains(&path) || path.starts_with(".git/refs/heads")
+    };
+    sandbox.files("").into_iter().filter(|(path, _)| is_theirs(path) && !path.starts_with(".g-stack/")).collect()
+}
+
+#[test]
+fn apply_merges_every_kind_of_change_with_the_persons_own_edits() {
+    let sandbox = done(
+        "sed 's/^1$/one/' a.txt > t; mv t a.txt; printf '\\0\\1' > 'bin é'; cat staged.txt untracked.txt > run; chmod +x run; rm untracked.txt",
+    );
+    assert!(!sandbox.task("t1")["worktree"].as_str().unwrap().starts_with(sandbox.path("").to_str().unwrap()));
+    sandbox.write("a.txt", sandbox.read("a.txt").replace('9', "nine"));
+    let (index, head) = (std::fs::read(sandbox.path(".git/index")).unwrap(), sandbox.git("", "rev-parse HEAD"));
+    assert!(!sandbox.run("task diff t1").ok().prints("-1\n+one").prints("Binary").stdout.contains("from-"));
+    sandbox.run("task apply t1").ok();
+    assert_eq!(
+        ["a.txt", "bin é", "run"].map(|path| sandbox.read(path)),
+        ["one\n2\n3\n4\n5\n6\n7\n8\nnine\n", "\0\u{1}", "staged\nuntracked\n"]
+    );
+    assert!(sandbox.is_executable("run") && !sandbox.exists("untracked.txt") && !sandbox.exists("from-setup"));
+    assert!(std::fs::read(sandbox.path(".git/index")).unwrap() == index && sandbox.git("", "rev-parse HEAD") == head);
+    sandbox.run("task apply t1").exits(1).says("is applied");
+
+    assert!(
+        sandbox.git("", "worktree list").lines().count() == 1
+            && !sandbox.git("", "for-each-ref refs/g-stack").is_empty()
+    );
+    sandbox.run("task prune").ok();
+    assert_eq!(sandbox.git("", "for-each-ref refs/g-stack"), "");
+}
+
+#[test]
+fn a_conflict_changes_nothing_and_revise_hands_it_to_the_coder() {
+    let sandbox = done("cp a.txt $LOG/seen; echo theirs$n > a.txt; echo new > new.txt");
+    sandbox.write("a.txt", "mine\n");
+    let before = users(&sandbox);
+    sandbox.run("task diff t1").ok();
+    sandbox.run("task apply t1").exits(1).says("a.txt").says("gstack task revise t1");
+    assert!(users(&sandbox) == before);
+    sandbox.run("task revise t1 Merge-both").ok();
+    sandbox.dispatch().ok();
+    assert!(
+        sandbox.logged("seen").contains("<<<<<<<")
+            && sandbox.logged("coder.2").contains("Merge-both")
+            && sandbox.logged("coder.2").contains("markers, in: a.txt")
+    );
+    sandbox.run("task apply t1").exits(1).says("no longer the one that you were shown");
+    sandbox.run("task diff t1").ok().prints("-mine\n+theirs2");
+    sandbox.run("task apply t1").ok();
+    assert_eq!(sandbox.read("a.txt"), "theirs2\n");
+}
+
+#[test]
+fn apply_overwrites_no_ignored_file() {
+    let sandbox = done("echo > .gitignore; echo theirs > ignored.env; mkdir ignored-folder; echo > ignored-folder/x");
+    for path in ["ignored.env", "ignored-folder"] {
+        sandbox.write(path, "mine");
+        sandbox.run("task apply t1").exits(1).says(path);
+        assert_eq!(sandbox.read(path), "mine");
+        sandbox.remove(path);
+    }
+}
+
+#[test]
+fn a_task_waits_for_the_one_before_it_and_starts_from_its_result() {
+    let sandbox = done("echo $title >> made.txt");
+    sandbox.add_task("Two --after t1");
+    sandbox.add_task("Three --after t2 --action preview");
+    sandbox.dispatch().exits(1).prints("it waits for t1");
+    sandbox.run("task apply t1").ok();
+    sandbox.run("dispatch t2").ok();
+    sandbox.run("task diff t2").prints(" One\n+Two");
+    sandbox.run("task discard t2").ok();
+    assert!(sandbox.task("t2")["worktree"].is_null() && sandbox.read("made.txt") == "One\n");
+    sandbox.run("task answer t3 anyway").ok();
+    sandbox.run("dispatch t3").ok();
+    assert_eq!(sandbox.jobs("t3"), "code:completed");
+}
+
+#[test]
+fn a_project_may_be_a_subfolder_of_its_repository() {
+    use crate::support::Runnable;
+    let sandbox = Sandbox::with_tasks("");
+    sandbox.write("app/g-stack.toml", "[dispatch]\nverify = ['test -f ../a.txt']");
+    for line in ["task add One", "dispatch --trust", "task apply t1"] {
+        sandbox.command(line).current_dir(sandbox.path("app")).run().ok();
+    }
+    assert!(sandbox.exists("app/made.txt"));
+}
