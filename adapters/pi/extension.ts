@@ -83,7 +83,11 @@ const ask: ToolDefinition = {
   label: "Ask",
   description: `Ask the user one question. ${MARK}`,
   executionMode: "sequential",
-  parameters: { type: "object", required: ["question"], properties: { question: { type: "string" }, options: strings } },
+  parameters: {
+    type: "object",
+    required: ["question"],
+    properties: { question: { type: "string" }, options: strings },
+  },
   async execute(_id, params, signal, _onUpdate, ctx) {
     if (!ctx.hasUI) return result("Nobody can answer here. Put the question in your reply, and stop.");
     const { question, options = [] } = params as AskInput;

@@ -2,11 +2,25 @@
 //!
 //! `benches/run [SECTION]...` installs the peers and runs this.
 
+mod board;
+mod check;
 mod corpus;
 mod install;
 mod measure;
+mod shapes;
+mod spawn;
+mod tasks;
+mod transcript;
 
-const SECTIONS: &[(&str, fn())] = &[("install", install::run)];
+const SECTIONS: &[(&str, fn())] = &[
+    ("install", install::run),
+    ("check", check::run),
+    ("shapes", shapes::run),
+    ("spawn", spawn::run),
+    ("transcript", transcript::run),
+    ("tasks", tasks::run),
+    ("board", board::run),
+];
 
 fn main() {
     let chosen: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();

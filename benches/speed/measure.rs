@@ -10,6 +10,7 @@ pub const GSTACK: &str = env!("CARGO_BIN_EXE_gstack");
 pub struct Sample {
     pub ms: f64,
     pub peak_mb: f64,
+    pub cpu_ms: f64,
 }
 
 pub struct Bench(tempfile::TempDir);
@@ -18,11 +19,44 @@ impl Bench {
     pub fn new() -> Self {
         let bench = Self(tempfile::tempdir().unwrap());
         std::fs::create_dir(bench.path("home")).unwrap();
+        std::fs::create_dir(bench.path("bin")).unwrap();
+        for program in ["git", "sh", "cat", "seq"] {
+            std::os::unix::fs::symlink(which::which(program).unwrap(), bench.path("bin").join(program)).unwrap();
+        }
         bench
     }
 
     pub fn path(&self, path: &str) -> PathBuf {
         self.0.path().canonicalize().unwrap().join(path)
+    }
+
+    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
+        std::fs::write(self.path(path), content).unwrap();
+    }
+
+    /// Makes `folder` a git repository with all that it holds committed.
+    pub fn commit(&self, folder: &str) {
+        for arguments in
+            ["init -q", "add -A", "-c user.name=bench -c user.email=bench@example.org commit -qm all --allow-empty"]
+        {
+            time(&mut self.command(folder, "git", arguments));
+        }
+    }
+
+    /// A `codex` that runs `script`, and then answers.
+    pub fn fake_backend(&self, script: &str) {
+        let answer = r#"{"type":"item.completed","item":{"type":"agent_message","text":"Done."}}"#;
+        let end = r#"{"type":"turn.completed","usage":{"input_tokens":1,"output_tokens":1}}"#;
+        self.write("bin/codex", format!("#!/bin/sh\ncat >/dev/null\n{script}\necho '{answer}'\necho '{end}'\n"));
+        std::fs::set_permissions(self.path("bin/codex"), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    }
+
+    /// The JSON that a gstack command prints.
+    pub fn json(&self, project: &str, arguments: &str) -> serde_json::Value {
+        let output =
+            self.command(project, GSTACK, arguments).stdout(Stdio::piped()).stderr(Stdio::inherit()).output().unwrap();
+        serde_json::from_slice(&output.stdout).unwrap()
     }
 
     /// A program with a scratch home and a cleared environment, in the folder `project`.
@@ -56,7 +90,9 @@ pub fn time(command: &mut Command) -> Sample {
     };
     let ms = started.elapsed().as_secs_f64() * 1e3;
     assert_eq!(status, 0, "{command:?} failed");
-    Sample { ms, peak_mb: usage.ru_maxrss as f64 / 1024.0 }
+    let cpu_ms =
+        [usage.ru_utime, usage.ru_stime].iter().map(|time| time.tv_sec as f64 * 1e3 + time.tv_usec as f64 / 1e3).sum();
+    Sample { ms, peak_mb: usage.ru_maxrss as f64 / 1024.0, cpu_ms }
 }
 
 /// The median for each contestant. They take turns, so that a busy moment hits all alike.
@@ -70,6 +106,7 @@ pub fn race<const N: usize>(rounds: usize, mut run: impl FnMut(usize, usize) -> 
     samples.map(|samples| Sample {
         ms: median(samples.iter().map(|sample| sample.ms)),
         peak_mb: median(samples.iter().map(|sample| sample.peak_mb)),
+        cpu_ms: median(samples.iter().map(|sample| sample.cpu_ms)),
     })
 }
 

@@ -28,6 +28,7 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Attach, and get a session id
+    #[command(after_help = "Example:\n  gstack agent report --name 'my agent'")]
     Report {
         /// What the board calls this agent
         #[arg(long)]
@@ -37,12 +38,18 @@ enum Command {
         file: Option<Utf8PathBuf>,
     },
     /// Block until a job is available, without claiming it [default wait: 300]
+    #[command(after_help = "Example:\n  gstack agent wait --session-id S --wait 100")]
     Wait(Waiting),
     /// Claim the oldest job [default wait: 0]
+    #[command(after_help = "Example:\n  gstack agent next --session-id S")]
     Next(Waiting),
     /// Report progress
+    #[command(after_help = "Example:\n  gstack agent log j1 --token T --message 'Running the tests'")]
     Log(Saying),
     /// Store a question for the person
+    #[command(
+        after_help = "Example:\n  gstack agent ask j1 --token T --message 'Which one?' --options '[\"old\", \"new\"]'"
+    )]
     Ask {
         #[command(flatten)]
         saying: Saying,
@@ -51,6 +58,7 @@ enum Command {
         options: Option<String>,
     },
     /// Block until the question is answered or the job cancelled [default wait: 300]
+    #[command(after_help = "Example:\n  gstack agent input j1 --token T --wait 100")]
     Input {
         #[command(flatten)]
         claim: Claim,
@@ -58,8 +66,10 @@ enum Command {
         wait: Wait,
     },
     /// End the job with its result
+    #[command(after_help = "Example:\n  gstack agent finish j1 --token T --message 'Added the flag.'")]
     Finish(Saying),
     /// Give the job up
+    #[command(after_help = "Example:\n  gstack agent fail j1 --token T --message 'The skill is missing.'")]
     Fail(Saying),
 }
 

@@ -30,6 +30,7 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// File each lesson of a Markdown file, in which a `##` heading starts one
+    #[command(after_help = "Example:\n  gstack lessons file lessons.md --dry-run")]
     File {
         file: Utf8PathBuf,
         /// Markdown files in .g-stack/lessons, or GitHub issues through `gh`
@@ -40,6 +41,7 @@ enum Command {
         dry_run: bool,
     },
     /// Show what this project has filed
+    #[command(after_help = "Example:\n  gstack lessons list --json")]
     List,
 }
 

@@ -24,6 +24,7 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Append one decision
+    #[command(after_help = "Example:\n  gstack log add --step build.plan --decision skipped --reason 'one line'")]
     Add {
         /// The id of the playbook's step
         #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
@@ -42,6 +43,7 @@ enum Command {
         result: Option<String>,
     },
     /// Print the decisions, oldest first
+    #[command(after_help = "Example:\n  gstack log show --last 10")]
     Show {
         /// Only this step, or those whose ids start with it and a dot
         #[arg(long, value_name = "ID")]

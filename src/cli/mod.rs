@@ -5,6 +5,7 @@ mod board;
 mod build;
 mod check;
 mod claims;
+mod completions;
 mod dispatch;
 mod doctor;
 mod harnesses;
@@ -12,6 +13,7 @@ mod init;
 mod install;
 mod lessons;
 mod log;
+mod man;
 mod models;
 mod new;
 mod plan_report;
@@ -35,7 +37,12 @@ use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 /// Compiles agent workflows, written once in Markdown, into the files that each coding harness loads
 #[derive(Parser)]
-#[command(name = "gstack", version, max_term_width = 100)]
+#[command(
+    name = "gstack",
+    version,
+    max_term_width = 100,
+    after_help = "Examples:\n  gstack install          set up /g in each harness on PATH\n  gstack check ../skills  lint a collection"
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -64,6 +71,8 @@ enum Command {
     Agent(agent::Args),
     Board(board::Args),
     Schema(schema::Args),
+    Completions(completions::Args),
+    Man(man::Args),
 }
 
 /// How a command that ran came out. An error is exit code 2.
@@ -102,6 +111,8 @@ fn run(matches: &ArgMatches) -> Result<Answer> {
         Command::Agent(args) => agent::run(&args),
         Command::Board(args) => board::run(&args),
         Command::Schema(args) => schema::run(&args),
+        Command::Completions(args) => completions::run(&args),
+        Command::Man(args) => man::run(&args),
     }
 }
 

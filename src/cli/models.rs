@@ -30,6 +30,7 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Print `BACKEND MODEL`, a line for each role
+    #[command(after_help = "Example:\n  gstack models get explorer synthesizer")]
     Get {
         #[arg(required = true, value_name = "ROLE")]
         roles: Vec<String>,
@@ -38,8 +39,10 @@ enum Command {
         harness: Option<String>,
     },
     /// Show every role, with its model family and where the choice comes from
+    #[command(after_help = "Example:\n  gstack models list --json")]
     List,
     /// Choose for one role, or for all with `default`
+    #[command(after_help = "Example:\n  gstack models set reviewer --backend codex --project")]
     Set(Set),
 }
 

@@ -33,6 +33,7 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Queue a task, and print its id
+    #[command(after_help = "Example:\n  gstack task add 'Add a --quiet flag' --brief brief.md")]
     Add {
         title: String,
         /// A file that says more, or - for stdin
@@ -49,22 +50,29 @@ enum Command {
         after: Option<TaskId>,
     },
     /// Show every task
+    #[command(after_help = "Example:\n  gstack task list --json")]
     List,
     /// Show a task's jobs, findings and timeline
+    #[command(after_help = "Example:\n  gstack task show t1")]
     Show { id: TaskId },
     /// Show the frozen change, with its spec links
+    #[command(after_help = "Example:\n  gstack task diff t1")]
     Diff { id: TaskId },
     /// Answer a task's question, or start a stuck task again
+    #[command(after_help = "Example:\n  gstack task answer t1 'Use the existing config file'")]
     Answer {
         id: TaskId,
         #[arg(allow_hyphen_values = true)]
         text: String,
     },
     /// Send a task back to its coder, on top of your files as they are now
+    #[command(after_help = "Example:\n  gstack task revise t1 'Keep the old flag too'")]
     Revise { id: TaskId, text: Option<String> },
     /// Stop a task and its processes; no edit is undone
+    #[command(after_help = "Example:\n  gstack task cancel t1")]
     Cancel { id: TaskId },
     /// Merge a finished change into your working files
+    #[command(after_help = "Example:\n  gstack task apply t1")]
     Apply {
         id: TaskId,
         /// Refuse unless this is the change's commit [default: the one that `task diff` last showed]
@@ -72,8 +80,10 @@ enum Command {
         commit: Option<String>,
     },
     /// Drop a change and its worktree; its commit stays until `task prune`
+    #[command(after_help = "Example:\n  gstack task discard t1")]
     Discard { id: TaskId },
     /// Forget applied, discarded and cancelled tasks, with their worktrees and commits
+    #[command(after_help = "Example:\n  gstack task prune")]
     Prune,
 }
 

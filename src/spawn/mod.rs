@@ -63,7 +63,10 @@ impl<'a> Subagent<'a> {
                 "do this part of the work yourself",
             ));
         }
-        if std::env::var_os("CODEX_SANDBOX_NETWORK_DISABLED").is_some_and(|value| value == "1") {
+        // Codex sets this for a command that a rule lets out of the sandbox too, so only a refused socket is proof.
+        if std::env::var_os("CODEX_SANDBOX_NETWORK_DISABLED").is_some()
+            && std::net::UdpSocket::bind("127.0.0.1:0").is_err()
+        {
             let hint = "run `gstack spawn` outside the sandbox: ask for approval, or allow it with `gstack install --extra allow`";
             return Err(hinted("this sandbox has no network, so no subagent could reach its model", hint));
         }

@@ -41,9 +41,8 @@ impl<'a> Runner<'a> {
     pub fn run(&self, tasks: &[TaskId], stays: bool, interrupted: &AtomicBool, audience: &impl Audience) -> Result<()> {
         let store = &self.queue.store;
         let mut last_event = store.last_event()?;
-        let mut tell = || {
-            Ok::<_, anyhow::Error>(store.events_since(&mut last_event)?.iter().for_each(|event| audience.event(event)))
-        };
+        let mut tell =
+            || store.events_since(&mut last_event).map(|events| events.iter().for_each(|event| audience.event(event)));
         std::thread::scope(|scope| {
             let mut workers = Vec::new();
             while !interrupted.load(Relaxed) {

@@ -59,9 +59,10 @@ impl Store {
                 std::thread::sleep(POLL);
             }
             store.write(|| {
-                Ok(if version()? == 0 {
-                    store.0.execute_batch(&format!("{SCHEMA} PRAGMA user_version = {VERSION}"))?
-                })
+                if version()? == 0 {
+                    store.0.execute_batch(&format!("{SCHEMA} PRAGMA user_version = {VERSION}"))?;
+                }
+                Ok(())
             })?;
         }
         Ok(store)

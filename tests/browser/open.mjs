@@ -10,7 +10,10 @@ export async function open(url) {
   const problems = [];
   page.on("pageerror", (error) => problems.push(error.message));
   page.on("console", (message) => /Content Security|Trusted/.test(message.text()) && problems.push(message.text()));
-  page.on("request", (request) => /^(data:|http:\/\/127\.0\.0\.1:)/.test(request.url()) || problems.push(request.url()));
+  page.on(
+    "request",
+    (request) => /^(data:|http:\/\/127\.0\.0\.1:)/.test(request.url()) || problems.push(request.url()),
+  );
   page.setDefaultTimeout(20_000);
   await page.goto(url);
   return { browser, page, problems };

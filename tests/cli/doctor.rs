@@ -28,7 +28,8 @@ fn a_healthy_set_up_has_no_problem_and_doctor_writes_nothing() {
 
 #[test]
 fn each_fault_is_found_alone() {
-    let faults: [(&[&str], fn(&Sandbox)); 9] = [
+    type Plant = fn(&Sandbox);
+    let faults: [(&[&str], Plant); 9] = [
         (&["harness", "backend"], |sandbox| sandbox.remove("../bin/claude")),
         (&["sign-in"], |sandbox| sandbox.fake("claude", "exit 1")),
         (&["install"], |sandbox| drop(sandbox.run("new playbook release --user"))),

@@ -97,7 +97,7 @@ fn codex_shares_the_agents_copy_rather_than_get_a_second() {
             sandbox.run(&format!("install --project --harness {harnesses}")).ok();
         }
         assert!(sandbox.exists(".agents/skills/g/SKILL.md") && !sandbox.exists(".codex"), "{installs:?}");
-        sandbox.run_unchanging("install --project", 0).prints("$g <task>");
+        sandbox.run("install --project").ok().prints("$g <task>").prints("in .codex: no files");
         sandbox.run("status --project").ok();
         sandbox.run("uninstall --project --harness agents").ok();
         sandbox.run("status --project").exits(1);

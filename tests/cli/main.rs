@@ -19,6 +19,7 @@ mod harnesses;
 mod headers;
 mod isolation;
 mod links;
+mod manual;
 mod models;
 mod property;
 mod real;

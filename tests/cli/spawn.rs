@@ -137,7 +137,6 @@ fn a_wrong_call_exits_2_prints_no_report_and_runs_nothing() {
         assert_eq!(sandbox.run_unchanging(&format!("spawn {flags}"), 2).says(cause).stdout, "");
     }
     sandbox.command(SPAWN).env("G_STACK_DEPTH", "2").run().exits(2).says("nest at most");
-    sandbox.command(SPAWN).env("CODEX_SANDBOX_NETWORK_DISABLED", "1").run().exits(2).says("no network");
 }
 
 #[test]

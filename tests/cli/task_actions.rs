@@ -83,18 +83,19 @@ fn every_action_holds_against_the_real_openspec() {
         }
         "Planned."
     };
-    let done = |(): ()| "Done.";
     openspec("init --tools claude");
 
     serve(&sandbox, "--action create-change", json!(null), Some("no new change"), || {
-        done(drop(openspec("new change greet")))
+        openspec("new change greet");
+        "Done."
     });
     assert_eq!(sandbox.task("t1")["change"], "greet");
     let blocked = sandbox.add_task("Early --change greet");
     sandbox.dispatch().exits(1).prints("not ready to apply");
     sandbox.run(&format!("task discard {blocked}")).ok();
     serve(&sandbox, "--change greet --action plan-next", json!(null), Some("no new artifact"), || {
-        done(write("greet", "proposal.md", "x"))
+        write("greet", "proposal.md", "x");
+        "Done."
     });
     serve(
         &sandbox,
@@ -110,7 +111,10 @@ fn every_action_holds_against_the_real_openspec() {
             &format!("--change other --action {action}"),
             json!("openspec-update-change"),
             Some("has not changed"),
-            || done(write("other", "design.md", action)),
+            || {
+                write("other", "design.md", action);
+                "Done."
+            },
         );
     }
     serve(&sandbox, "--change greet --action verify", json!("openspec-verify-change"), None, || "Fine.");
@@ -147,6 +151,7 @@ fn every_action_holds_against_the_real_openspec() {
     sandbox.run(&format!("task apply {linked}")).ok();
     assert!(sandbox.exists("hi.py") && !sandbox.exists(".g-stack/spec-links.json"));
     serve(&sandbox, "--change greet --action archive", json!("openspec-archive-change"), Some("is not in"), || {
-        done(drop(openspec("archive greet --yes")))
+        openspec("archive greet --yes");
+        "Done."
     });
 }

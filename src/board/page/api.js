@@ -17,7 +17,12 @@ export const address = () => new URLSearchParams(location.hash.slice(1));
 /** @param {string} path @param {unknown} [body] @param {AbortSignal} [signal] */
 async function request(path, body, signal) {
   const headers = { Authorization: `Bearer ${address().get("token")}`, "Content-Type": "application/json" };
-  const response = await fetch(`/api/${path}`, { method: body ? "POST" : "GET", headers, body: JSON.stringify(body), signal });
+  const response = await fetch(`/api/${path}`, {
+    method: body ? "POST" : "GET",
+    headers,
+    body: JSON.stringify(body),
+    signal,
+  });
   if (response.ok) return response;
   const reason = await response.json().catch(() => ({ error: response.statusText }));
   throw Object.assign(new Error(reason.error), { status: response.status });
@@ -45,7 +50,9 @@ export async function follow(onState, onLost) {
     } catch (error) {
       const isStale = /** @type {{status?: number}} */ (error).status === 401;
       const advice = isStale ? "Open the address that `gstack board` printed." : "Start it again with `gstack board`.";
-      onLost(`${isStale ? "This link is out of date." : "The board's server has stopped."} ${advice} What you typed is kept.`);
+      onLost(
+        `${isStale ? "This link is out of date." : "The board's server has stopped."} ${advice} What you typed is kept.`,
+      );
     }
     await new Promise((resume) => setTimeout(resume, 500));
   }
@@ -94,7 +101,10 @@ export function form(send, ...children) {
     event.preventDefault();
     if (element.ariaBusy) return;
     element.ariaBusy = "true";
-    problem.textContent = await send(event.submitter).then(() => "", (error) => error.message);
+    problem.textContent = await send(event.submitter).then(
+      () => "",
+      (error) => error.message,
+    );
     element.ariaBusy = null;
   };
   return element;

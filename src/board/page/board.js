@@ -14,10 +14,14 @@ const needsPerson = (task) => task.can.includes("answer") || task.can.includes("
 
 /** @type {Record<string, {columns: string[], place: (task: Task) => number}>} */
 const LAYOUTS = {
-  "By phase": { columns: ["To do", "In progress", "Done"], place: (task) => (isOver(task) ? 2 : hasBegun(task) ? 1 : 0) },
+  "By phase": {
+    columns: ["To do", "In progress", "Done"],
+    place: (task) => (isOver(task) ? 2 : hasBegun(task) ? 1 : 0),
+  },
   "By worker": {
     columns: ["Propose", "Code", "Review", "Verify", "Done"],
-    place: (task) => (isOver(task) ? 4 : hasBegun(task) ? ["code", "review", "verify"].indexOf(task.step ?? "") + 1 : 0),
+    place: (task) =>
+      isOver(task) ? 4 : hasBegun(task) ? ["code", "review", "verify"].indexOf(task.step ?? "") + 1 : 0,
   },
 };
 
@@ -66,15 +70,23 @@ function renderColumns(tasks) {
   const { columns, place } = LAYOUTS[layout.current()];
   const focused = /** @type {HTMLElement | null} */ (document.activeElement)?.dataset?.task;
   const sections = columns.map((name, number) => {
-    const section = cached(name, null, () => h("section", { className: "column", ariaLabel: name }, h("h2", {}), h("div", {})));
+    const section = cached(name, null, () =>
+      h("section", { className: "column", ariaLabel: name }, h("h2", {}), h("div", {})),
+    );
     const own = tasks.filter((task) => place(task) === number);
     if (name === "Done") own.reverse().sort((a, b) => Number(needsPerson(b)) - Number(needsPerson(a)));
     section.children[0].replaceChildren(name, h("span", { className: "count" }, String(own.length)));
-    arrange(section.children[1], own.map((task) => cached(task.id, task, () => card(task))));
+    arrange(
+      section.children[1],
+      own.map((task) => cached(task.id, task, () => card(task))),
+    );
     return section;
   });
   arrange(byId("columns"), tasks.length ? sections : []);
-  if (focused) /** @type {HTMLElement | null} */ (document.querySelector(`[data-task="${focused}"]`))?.focus({ preventScroll: true });
+  if (focused)
+    /** @type {HTMLElement | null} */ (document.querySelector(`[data-task="${focused}"]`))?.focus({
+      preventScroll: true,
+    });
 }
 
 /** @param {Agent} agent @param {number} queued */
@@ -84,8 +96,12 @@ function renderAgent(agent, queued) {
   const mcps = agent.mcps.map((mcp) => `${mcp.name} (${mcp.status})`).join(", ");
   const lines = [
     agent.heartbeat && `Last heartbeat at ${clock(agent.heartbeat)}.`,
-    agent.state === "not-responding" && "It has been silent for 45 seconds. A long tool call looks the same, so its job stays its own.",
-    agent.name && (agent.connectedMcps === null ? "MCP servers: unknown." : `MCP servers: ${agent.connectedMcps} connected. ${mcps}`),
+    agent.state === "not-responding" &&
+      "It has been silent for 45 seconds. A long tool call looks the same, so its job stays its own.",
+    agent.name &&
+      (agent.connectedMcps === null
+        ? "MCP servers: unknown."
+        : `MCP servers: ${agent.connectedMcps} connected. ${mcps}`),
     `To ${agent.name ? "reconnect" : "attach one"}, type /g attach in your coding agent ($g attach in Codex).`,
   ];
   byId("agent-details").replaceChildren(...lines.flatMap((line) => (line ? [h("p", {}, line)] : [])));
@@ -106,7 +122,10 @@ function render() {
   byId("project").textContent = name ?? "";
   byId("needs").hidden = !needs.length;
   byId("empty").hidden = state.tasks.length > 0;
-  arrange(byId("needs-list"), needs.map((task) => cached(`need ${task.id}`, task, () => need(task))));
+  arrange(
+    byId("needs-list"),
+    needs.map((task) => cached(`need ${task.id}`, task, () => need(task))),
+  );
   announce(state.trouble);
   renderColumns(state.tasks);
   renderAgent(state.agent, state.queue.queued);
@@ -136,14 +155,21 @@ function newTaskForm(actions) {
     fields.title.labelled,
     fields.brief.labelled,
     h("div", { className: "row" }, fields.action.labelled, fields.change.labelled, fields.after.labelled),
-    h("div", { className: "buttons" }, h("button", { className: "primary" }, "Start"), hold, button("Close", () => newTask.close(), "quiet")),
+    h(
+      "div",
+      { className: "buttons" },
+      h("button", { className: "primary" }, "Start"),
+      hold,
+      button("Close", () => newTask.close(), "quiet"),
+    ),
   );
 }
 
 byId("layouts").append(...layout.buttons);
 byId("new").onclick = () => state && newTask.showModal();
 document.addEventListener("keydown", (event) => {
-  if (event.key !== "n" || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
+  if (event.key !== "n" || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]"))
+    return;
   event.preventDefault();
   byId("new").click();
 });

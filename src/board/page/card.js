@@ -85,7 +85,10 @@ function render(task) {
     shown && cached("diff", shown.commit, () => diffView(shown)),
     cached("timeline", task.events.length, () => section("Timeline", timeline(task.events))),
   ];
-  arrange(dialog, parts.filter((part) => part instanceof HTMLElement));
+  arrange(
+    dialog,
+    parts.filter((part) => part instanceof HTMLElement),
+  );
 }
 
 /** @param {string} title @param {...Node} children */
@@ -97,7 +100,12 @@ function head(task) {
   return h(
     "div",
     { className: "head" },
-    h("div", { className: "bar" }, h("h2", {}, task.title), button("Close", () => dialog.close(), "quiet")),
+    h(
+      "div",
+      { className: "bar" },
+      h("h2", {}, task.title),
+      button("Close", () => dialog.close(), "quiet"),
+    ),
     h("p", { className: "meta" }, status(task), about),
     task.brief && h("p", { className: "prose" }, task.brief),
   );
@@ -114,7 +122,11 @@ function answerForm(id, question, options) {
     clear();
   };
   const buttons = h("div", { className: "buttons" }, h("button", { className: "primary" }, "Send answer"), ...offered);
-  return h("section", { className: "question" }, form(send, h("p", { className: "prose" }, question), labelled, buttons));
+  return h(
+    "section",
+    { className: "question" },
+    form(send, h("p", { className: "prose" }, question), labelled, buttons),
+  );
 }
 
 /** @param {string} id */
@@ -128,10 +140,17 @@ function reviseForm(id) {
 /** Apply names the commit of the diff that is on the page. @param {Task} task @param {string | undefined} commit */
 function deeds(task, commit) {
   /** @type {Record<string, string>} */
-  const labels = { start: "Start", apply: `Apply ${commit?.slice(0, 8)} to my files`, cancel: "Cancel task", discard: "Discard" };
+  const labels = {
+    start: "Start",
+    apply: `Apply ${commit?.slice(0, 8)} to my files`,
+    cancel: "Cancel task",
+    discard: "Discard",
+  };
   const buttons = task.can
     .filter((deed) => deed in labels)
-    .map((deed) => h("button", { value: deed, className: ["start", "apply"].includes(deed) ? "primary" : "danger" }, labels[deed]));
+    .map((deed) =>
+      h("button", { value: deed, className: ["start", "apply"].includes(deed) ? "primary" : "danger" }, labels[deed]),
+    );
   /** @param {HTMLElement | null} submitter */
   const send = async (submitter) => {
     const pressed = buttons.find((each) => each === submitter);
@@ -147,11 +166,22 @@ function verdict(job) {
   const basis = `${job.step} of ${commit.slice(0, 8)} · ${measured ? "measured by gstack" : `the word of ${job.worker}`}`;
   /** @param {Finding} finding */
   const item = ({ severity, file, line, message }) =>
-    h("li", { className: measured ? "output" : "prose" }, severity && h("b", {}, `${severity} `), file && h("code", {}, line ? `${file}:${line}` : file), ` ${message}`);
+    h(
+      "li",
+      { className: measured ? "output" : "prose" },
+      severity && h("b", {}, `${severity} `),
+      file && h("code", {}, line ? `${file}:${line}` : file),
+      ` ${message}`,
+    );
   return h(
     "div",
     { className: "verdict" },
-    h("p", { className: "meta" }, h("span", { className: `badge ${verdict === "pass" ? "good" : "attention"}` }, verdict.replace("-", " ")), basis),
+    h(
+      "p",
+      { className: "meta" },
+      h("span", { className: `badge ${verdict === "pass" ? "good" : "attention"}` }, verdict.replace("-", " ")),
+      basis,
+    ),
     h("p", { className: "prose" }, summary),
     findings.length > 0 && h("ul", {}, ...findings.map(item)),
   );
@@ -159,6 +189,8 @@ function verdict(job) {
 
 /** @param {Detail["events"]} events */
 function timeline(events) {
-  const rows = events.map(({ time, kind, text }) => h("li", {}, h("time", {}, clock(time)), h("b", {}, kind), h("span", { className: "prose" }, text)));
+  const rows = events.map(({ time, kind, text }) =>
+    h("li", {}, h("time", {}, clock(time)), h("b", {}, kind), h("span", { className: "prose" }, text)),
+  );
   return h("ol", { className: "timeline" }, ...rows);
 }

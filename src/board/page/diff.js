@@ -19,16 +19,22 @@ const KINDS = { "+": "added", "-": "removed", " ": "" };
 /** @param {FileDiff} file */
 function parse(file) {
   let [before, after] = [0, 0];
-  const lines = file.hunks.split("\n").slice(0, -1).map((line) => {
-    const [sign, start] = [line[0] ?? " ", /^@@ -(\d+)\S* \+(\d+)/.exec(line)];
-    if (start) [before, after] = [Number(start[1]) - 1, Number(start[2]) - 1];
-    if (" -".includes(sign)) before += 1;
-    if (" +".includes(sign)) after += 1;
-    return /** @type {Line} */ ({ sign, before, after, text: sign in KINDS ? line.slice(1) : line, quotes: [] });
-  });
+  const lines = file.hunks
+    .split("\n")
+    .slice(0, -1)
+    .map((line) => {
+      const [sign, start] = [line[0] ?? " ", /^@@ -(\d+)\S* \+(\d+)/.exec(line)];
+      if (start) [before, after] = [Number(start[1]) - 1, Number(start[2]) - 1];
+      if (" -".includes(sign)) before += 1;
+      if (" +".includes(sign)) after += 1;
+      return /** @type {Line} */ ({ sign, before, after, text: sign in KINDS ? line.slice(1) : line, quotes: [] });
+    });
   for (const quote of file.quotes) {
     /** @param {Line} line */
-    const isFirst = (line) => (quote.side === "proposed" ? line.sign === "+" && line.after >= quote.start : line.sign === "-" && line.before >= quote.start);
+    const isFirst = (line) =>
+      quote.side === "proposed"
+        ? line.sign === "+" && line.after >= quote.start
+        : line.sign === "-" && line.before >= quote.start;
     (lines.find(isFirst) ?? lines[0])?.quotes.push(quote);
   }
   return lines;
@@ -55,7 +61,8 @@ const quoteNode = ({ spec, specStart, specEnd, text, suggested }) =>
 const number = (value) => h("span", { className: "number" }, value !== false && String(value));
 
 /** @param {Line | undefined} line */
-const code = (line) => h("span", { className: `code ${line ? KINDS[line.sign] : "gap"}` }, line && line.sign + line.text);
+const code = (line) =>
+  h("span", { className: `code ${line ? KINDS[line.sign] : "gap"}` }, line && line.sign + line.text);
 
 /** @param {(Line | undefined)[]} row */
 function rowNodes(row) {
@@ -77,8 +84,15 @@ function fileNode(file, isSplit, whenNear) {
   /** @param {string} sign */
   const count = (sign) => lines.filter((line) => line.sign === sign).length;
   const facts = file.header.split("\n").filter((line) => /^(new|deleted|old|Binary) /.test(line));
-  const about = [`+${count("+")} −${count("-")}`, ...facts.map((fact) => fact.replace(/^Binary.*/, "binary").replace(" mode 100644", ""))].join(" · ");
-  const node = h("details", { className: "file", open: true }, h("summary", {}, h("code", {}, file.path), h("span", { className: "meta" }, about)));
+  const about = [
+    `+${count("+")} −${count("-")}`,
+    ...facts.map((fact) => fact.replace(/^Binary.*/, "binary").replace(" mode 100644", "")),
+  ].join(" · ");
+  const node = h(
+    "details",
+    { className: "file", open: true },
+    h("summary", {}, h("code", {}, file.path), h("span", { className: "meta" }, about)),
+  );
   for (let start = 0; start < rows.length; start += BLOCK_ROWS) {
     const own = rows.slice(start, start + BLOCK_ROWS);
     const block = node.appendChild(h("div", {}));
@@ -114,6 +128,11 @@ export function diffView(diff) {
   };
   const forms = choice("diff", ["Unified", "Split"], show);
   show(forms.current());
-  const bar = h("div", { className: "bar" }, h("h3", {}, "Change"), h("div", { className: "switch" }, ...forms.buttons));
+  const bar = h(
+    "div",
+    { className: "bar" },
+    h("h3", {}, "Change"),
+    h("div", { className: "switch" }, ...forms.buttons),
+  );
   return h("section", {}, bar, ...diff.notices.map((notice) => h("p", { className: "meta" }, notice)), files);
 }

@@ -115,7 +115,8 @@ impl Drop for Model {
 
 fn respond(url: &str, request: &Request, script: impl FnOnce() -> Reply) -> (u16, &'static str, String) {
     let path = url.split('?').next().unwrap();
-    let protocols: [(&str, fn(&str, &str, &[Call]) -> Vec<Value>); 4] = [
+    type Events = fn(&str, &str, &[Call]) -> Vec<Value>;
+    let protocols: [(&str, Events); 4] = [
         ("/messages", anthropic),
         ("/chat/completions", chat),
         ("/responses", responses),

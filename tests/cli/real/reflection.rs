@@ -23,7 +23,11 @@ fn script(request: &Request, program: &str) -> Reply {
     let latest = request.latest();
     let report = latest.lines().find_map(|line| serde_json::from_str::<Value>(line).ok().filter(Value::is_object));
     match (request.turn(), report) {
-        (0, _) => run("gstack transcript --budget 150000 > ../tmp/session.txt".into()),
+        (0, _) => {
+            // Claude Code writes its transcript in batches, and no real model answers as fast as this one.
+            std::thread::sleep(std::time::Duration::from_secs(2));
+            run("gstack transcript --budget 150000 > ../tmp/session.txt".into())
+        }
         (1, _) => run(format!(
             "gstack spawn --role {}/roles/reflector.md --text 'GOAL: lessons' --attach ../tmp/session.txt",
             skill_folder(request)

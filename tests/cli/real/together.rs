@@ -49,3 +49,11 @@ fn each_harness_loads_the_router_advertises_nothing_else_and_reaches_spawn() {
         assert_eq!(first.contains("To carry on one that was under way"), program == "claude");
     }
 }
+
+#[test]
+#[ignore = "needs the real harnesses"]
+fn in_codexs_sandbox_spawn_fails_at_once_and_names_the_way_out() {
+    let world = World::new(&["pi", "codex"], |request| script(request, "codex"));
+    world.gstack("install --harness codex").run().ok();
+    world.program("codex").args(["exec", "$g look"]).run().ok().prints("no network").prints("--extra allow");
+}

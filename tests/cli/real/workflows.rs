@@ -36,7 +36,7 @@ pub fn is_lead(request: &Request) -> bool {
 pub fn skill_folder(request: &Request) -> String {
     let text = request.text();
     let paths = text.split(|c: char| c.is_whitespace() || " \"<>:(".contains(c)).filter(|word| word.starts_with('/'));
-    paths.filter_map(|path| Some(path.split_once("/skills/g")?.0.to_owned() + "/skills/g")).last().unwrap()
+    paths.filter_map(|path| Some(path.split_once("/skills/g")?.0.to_owned() + "/skills/g")).next_back().unwrap()
 }
 
 /// A native subagent is told its role's path, and reads it first.

@@ -1,0 +1,126 @@
+//! Packs of unusual shapes, each at one size and at ten times that size.
+
+use std::process::Stdio;
+
+use crate::corpus;
+use crate::measure::{Bench, GSTACK, Sample, race, settle, time};
+
+const ALL_HARNESSES: &str = "agents,claude-code,codex,copilot,cursor,gemini,gigacode,opencode,pi,qwen";
+
+/// Writes a pack into `src`, and returns the flags that install it.
+type Shape = fn(&Bench, usize) -> String;
+
+const SHAPES: [(&str, usize, Shape); 6] = [
+    ("MB in 4 files", 8, huge_files),
+    ("tiny files", 1_000, tiny_files),
+    ("skills 25 folders deep", 30, deep_folders),
+    ("templated playbooks", 100, templates),
+    ("skills for ten harnesses", 30, all_harnesses),
+    ("skills in a cached git pack", 100, git_pack),
+];
+
+pub fn run() {
+    let bench = Bench::new();
+    time(&mut bench.command("built", GSTACK, "build --harness claude-code --out ../copy"));
+    let [install, version, copy] = race(51, |tool, round| {
+        let project = format!("project-{tool}-{round}");
+        time(&mut match tool {
+            0 => bench.command(&project, GSTACK, "install --project --harness claude-code"),
+            1 => bench.command(&project, GSTACK, "--version"),
+            _ => bench.command(&project, "/bin/cp", "-r ../copy/skills skills"),
+        })
+    });
+    println!("| Installing `g` | `gstack --version` | `cp -r` | Ratio to their sum |\n|--:|--:|--:|--:|");
+    let ratio = install.ms / (version.ms + copy.ms);
+    println!("| {:.1} ms | {:.1} ms | {:.1} ms | {ratio:.1}x |\n", install.ms, version.ms, copy.ms);
+
+    println!(
+        "| Pack | Install | No-op | `status` | `check` | Uninstall | Peak memory |\n|---|--:|--:|--:|--:|--:|--:|"
+    );
+    let mut kept = Vec::new();
+    for (name, size, shape) in SHAPES {
+        kept.extend([size, size * 10].map(|size| measure(&format!("{size} {name}"), size, shape)));
+    }
+}
+
+/// Each cell is the slower of the text and the JSON form, in milliseconds.
+fn measure(name: &str, size: usize, shape: Shape) -> Bench {
+    let bench = Bench::new();
+    let install = format!("install --project {}", shape(&bench, size));
+    settle();
+    let cells: [[Sample; 2]; 5] =
+        [&install, &install, "status --project", "check ../src", "uninstall --project"].map(|line| {
+            race(3, |form, round| {
+                let line = format!("{line} {}", ["", "--json"][form]);
+                time(bench.command(&format!("project-{form}-{round}"), GSTACK, &line).stderr(Stdio::null()))
+            })
+        });
+    let times = cells.map(|[text, json]| format!("{:.0}", text.ms.max(json.ms))).join(" | ");
+    println!("| {name} | {times} | {:.0} MB |", cells.as_flattened().iter().map(|run| run.peak_mb).fold(0.0, f64::max));
+    bench
+}
+
+fn skill(bench: &Bench, folder: &str, name: &str) {
+    bench.write(
+        &format!("src/{folder}{name}/SKILL.md"),
+        format!("---\nname: {name}\ndescription: Does one thing.\n---\n"),
+    );
+}
+
+const PLAIN: &str = "--harness pi --pack ../src";
+
+fn huge_files(bench: &Bench, megabytes: usize) -> String {
+    use std::io::Write;
+    skill(bench, "", "huge");
+    let random = &mut fastrand::Rng::with_seed(1);
+    let page: String = (0..250).map(|_| corpus::sentence(random) + "\n\n").collect();
+    for name in ["a.md", "b.txt", "c.csv", "d.bin"] {
+        let mut file = std::fs::File::create(bench.path("src/huge").join(name)).unwrap();
+        (0..megabytes * 250_000 / page.len()).for_each(|_| file.write_all(page.as_bytes()).unwrap());
+    }
+    PLAIN.into()
+}
+
+fn tiny_files(bench: &Bench, files: usize) -> String {
+    skill(bench, "", "tiny");
+    (0..files).for_each(|number| bench.write(&format!("src/tiny/notes/{number}.md"), format!("Note {number}\n")));
+    PLAIN.into()
+}
+
+fn deep_folders(bench: &Bench, skills: usize) -> String {
+    for number in 0..skills {
+        let folder = format!("{number}/{}", "in/".repeat(11));
+        skill(bench, &folder, &format!("deep-{number}"));
+        bench.write(&format!("src/{folder}deep-{number}/{}note.md", "down/".repeat(12)), "Note\n");
+    }
+    PLAIN.into()
+}
+
+fn templates(bench: &Bench, playbooks: usize) -> String {
+    time(&mut bench.command("built", GSTACK, "init ../src --name acme"));
+    let config = std::fs::read_to_string(bench.path("src/pack.toml")).unwrap();
+    bench.write("src/pack.toml", config + "\n[rules]\nover-budget = 'off'\n");
+    for number in 0..playbooks {
+        let steps = format!(
+            "{{% for n in range(30) %}}1. `p{number}.s{{{{ n }}}}` {{{{ ask('about ' ~ pack.name) }}}}\n{{% endfor %}}"
+        );
+        bench.write(&format!("src/playbooks/p{number}.md"), format!("---\ndescription: Does one thing.\n---\n{steps}"));
+    }
+    PLAIN.into()
+}
+
+fn all_harnesses(bench: &Bench, skills: usize) -> String {
+    corpus::write(&bench.path("src"), skills);
+    format!("--harness {ALL_HARNESSES} --pack ../src")
+}
+
+fn git_pack(bench: &Bench, skills: usize) -> String {
+    corpus::write(&bench.path("src"), skills);
+    bench.commit("src");
+    let flags = format!("--harness pi --pack file://{}", bench.path("src").display());
+    time(bench.command("first", GSTACK, &format!("install --project {flags}")).stderr(Stdio::null()));
+    for project in (0..6).map(|number| format!("project-{}-{}", number % 2, number / 2)) {
+        bench.write(&format!("{project}/g-stack.lock"), std::fs::read(bench.path("first/g-stack.lock")).unwrap());
+    }
+    flags
+}

@@ -1,0 +1,67 @@
+//! How promptly and how cheaply the queue serves an attached agent.
+
+use std::time::{Duration, Instant};
+
+use crate::measure::{Bench, GSTACK, median, race, time};
+
+/// Queues `count` tasks, through the command line.
+pub fn fill(bench: &Bench, count: usize) {
+    for number in 0..count {
+        time(&mut bench.command("project", GSTACK, &format!("task add task-{number} --action explore")));
+    }
+}
+
+pub fn run() {
+    let bench = Bench::new();
+    bench.write("project/g-stack.toml", "[roles.default]\nbackend = 'attached'\n");
+    bench.commit("project");
+    let gstack = |arguments: &str| bench.command("project", GSTACK, arguments);
+    let session = bench.json("project", "agent report --name bench")["sessionId"].as_str().unwrap().to_owned();
+    let next = format!("agent next --session-id {session}");
+    let claim = || {
+        let job = &bench.json("project", &next)["job"];
+        format!("{} --token {}", job["id"].as_str().unwrap(), job["token"].as_str().unwrap())
+    };
+    // From the start of the command that brings the news, to the end of the one that waits for it.
+    let wake = |waiting: &str, news: &str| {
+        let mut waiter = gstack(waiting).spawn().unwrap();
+        std::thread::sleep(Duration::from_micros(fastrand::u64(60_000..100_000)));
+        let started = Instant::now();
+        time(&mut gstack(news));
+        assert!(waiter.wait().unwrap().success());
+        started.elapsed().as_secs_f64() * 1e3
+    };
+    let idle = time(&mut gstack(&format!("agent wait --session-id {session} --wait 10")));
+    let (on_job, on_answer): (Vec<_>, Vec<_>) = (1..=21)
+        .map(|task| {
+            let on_job = wake(&format!("agent wait --session-id {session}"), "task add look --action explore");
+            let claim = claim();
+            time(&mut gstack(&format!("agent ask {claim} --message which")));
+            let on_answer = wake(&format!("agent input {claim}"), &format!("task answer t{task} this"));
+            time(&mut gstack(&format!("agent finish {claim} --message done")));
+            (on_job, on_answer)
+        })
+        .unzip();
+    println!("| Case | Result |\n|---|--:|");
+    println!("| A waiting agent wakes for a new job | {:.0} ms |", median(on_job.into_iter()));
+    println!("| A waiting agent wakes for an answer | {:.0} ms |", median(on_answer.into_iter()));
+    println!("| An idle wait, share of a core | {:.2}% |", idle.cpu_ms * 100.0 / idle.ms);
+
+    fill(&bench, 10_000);
+    let [claiming, logging, finishing] = {
+        let mut steps = [(); 3].map(|()| Vec::new());
+        for _ in 0..21 {
+            let started = Instant::now();
+            let claimed = claim();
+            steps[0].push(started.elapsed().as_secs_f64() * 1e3);
+            steps[1].push(time(&mut gstack(&format!("agent log {claimed} --message working"))).ms);
+            steps[2].push(time(&mut gstack(&format!("agent finish {claimed} --message done"))).ms);
+        }
+        steps.map(|times| median(times.into_iter()))
+    };
+    println!(
+        "| `agent next`, `log` and `finish` with 10,000 jobs | {claiming:.1}, {logging:.1} and {finishing:.1} ms |"
+    );
+    let [text, json] = race(5, |form, _| time(&mut gstack(["task list", "task list --json"][form])));
+    println!("| `task list` of 10,000, as text and as JSON | {:.0} and {:.0} ms |", text.ms, json.ms);
+}

@@ -1,0 +1,128 @@
+//! The help, the generated references, and the examples in the docs.
+
+use std::process::Stdio;
+
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
+
+use crate::formats::assert_generated;
+use crate::support::{GSTACK, Runnable, Sandbox, repository};
+
+/// Each command's words and its help, parents first.
+fn helps(sandbox: &Sandbox, command: &str) -> Vec<(String, String)> {
+    let help = sandbox.run(&format!("{command} -h")).ok().stdout;
+    let listed = help.split_once("Commands:\n").map_or("", |(_, rest)| rest.split("\n\n").next().unwrap());
+    let names =
+        listed.lines().filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next());
+    let children = names.filter(|name| *name != "help").flat_map(|name| helps(sandbox, &format!("{command} {name}")));
+    [(command.to_owned(), help.clone())].into_iter().chain(children).collect()
+}
+
+/// The code blocks of one language in the README and the manual, each with its page.
+fn blocks(language: &str) -> Vec<(String, String)> {
+    let pages = std::fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages = pages.chain([repository().join("README.md")]);
+    let mut blocks = Vec::new();
+    for page in pages.filter(|page| page.extension().is_some_and(|kind| kind == "md") && !page.ends_with("rules.md")) {
+        let text = std::fs::read_to_string(&page).unwrap();
+        for pair in Parser::new(&text).collect::<Vec<_>>().windows(2) {
+            if let [Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(kind))), Event::Text(code)] = pair
+                && **kind == *language
+            {
+                blocks.push((page.file_name().unwrap().display().to_string(), code.to_string()));
+            }
+        }
+    }
+    assert!(!blocks.is_empty());
+    blocks
+}
+
+/// A project with everything that the examples name.
+fn stage() -> Sandbox {
+    let sandbox = Sandbox::with_tasks("");
+    std::os::unix::fs::symlink(GSTACK, sandbox.path("../bin/gstack")).unwrap();
+    for program in ["claude", "pi"] {
+        sandbox.fake(program, "exit 1");
+    }
+    for skill in ["../skills/pdf", "../skills/wip/draft", "team/skills/review", "team/skills/review-old"] {
+        sandbox.skill(skill, "");
+    }
+    for file in ["brief.md", "notes.md", "history.md", "git.log", "answer.md", "lessons.md"] {
+        sandbox.write(file, "## A lesson\nEvidence: none\nProposal: none\n");
+    }
+    sandbox
+}
+
+#[test]
+fn every_command_has_an_example_and_is_in_the_reference() {
+    let mut reference = String::from("# Commands\n\nGenerated from `gstack --help`.\n");
+    let helps = helps(&Sandbox::new(), "");
+    assert!(helps.len() > 40);
+    for (command, help) in helps {
+        assert!(help.contains("\nExample") && help.contains(&format!("\n  gstack{command} ").trim_end()), "{help}");
+        let help: Vec<_> = help.lines().map(str::trim_end).collect();
+        reference += &format!("\n## gstack{command}\n\n```text\n{}\n```\n", help.join("\n"));
+    }
+    assert_generated("docs/commands.md", &reference);
+}
+
+#[test]
+fn the_commands_in_the_docs_run() {
+    let mut failures = Vec::new();
+    for (page, block) in blocks("sh") {
+        let sandbox = stage();
+        for line in block.replace("\\\n", "").lines().filter(|line| line.starts_with("gstack ")) {
+            // These never end, or need what no test has: a remote, a session, a claim. Only their arguments are checked.
+            let is_parsed_only = ["--watch", " board", "https://", " agent ", " transcript", "github", "OUTPUT_FILE"]
+                .iter()
+                .any(|word| line.contains(word));
+            let line = line.split(" #").next().unwrap();
+            let line =
+                if is_parsed_only { format!("{} --help", line.split(['|', '>']).next().unwrap()) } else { line.into() };
+            let run = sandbox.sealed("/bin/sh").args(["-c", &line]).run();
+            if !matches!(run.code, Some(0 | 1)) {
+                failures.push(format!("{page}: {line}\n{}", run.stderr));
+            }
+        }
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn the_settings_in_the_docs_load() {
+    for (page, block) in blocks("toml") {
+        let sandbox = stage();
+        let (file, command) = match block.lines().next().unwrap() {
+            first if first.contains("adapter.toml") => ("~/.config/g-stack/adapters/own/adapter.toml", "harnesses"),
+            first if first.contains("pack.toml") => ("acme/pack.toml", "check acme"),
+            first if first.contains("local.toml") => ("g-stack.local.toml", "models list"),
+            _ => ("g-stack.toml", "models list"),
+        };
+        sandbox.run(if block.contains("router") { "init acme" } else { "init acme --plain" }).ok();
+        sandbox.write(file, &block);
+        let run = sandbox.run(command);
+        assert!(!format!("{}{}", run.stdout, run.stderr).contains(".toml:"), "{page}: {}{}", run.stdout, run.stderr);
+    }
+}
+
+#[test]
+fn completions_and_man_pages_cover_the_commands() {
+    let sandbox = Sandbox::new();
+    for shell in ["bash", "zsh", "fish", "elvish", "powershell"] {
+        sandbox.run(&format!("completions {shell}")).ok().prints("keep-edits");
+    }
+    sandbox.run("man").ok().prints(".TH gstack 1");
+    sandbox.run("man --out man1").ok();
+    assert!(sandbox.read("man1/gstack-task-apply.1").contains("commit"));
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    let sandbox = Sandbox::new();
+    for line in ["--help", "harnesses", "completions bash", "man", "schema config", "check --explain all", "task list"]
+    {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let output = sandbox.command(line).stdout(writer).stderr(Stdio::piped()).output().unwrap();
+        assert!(output.status.success() && output.stderr.is_empty(), "{line}: {output:?}");
+    }
+}
