@@ -69,6 +69,20 @@ impl Diagnostic {
         Self::new(rule, &source, at..at + 1, "the file is not UTF-8 text").help("save it with the encoding UTF-8")
     }
 
+    /// Names pasted punctuation on the line of a syntax error, since it looks like the right character.
+    pub fn or_lookalike(self) -> Self {
+        let line = &self.source.text[self.source.line_at(self.span.start).1];
+        let lookalike = line.chars().find_map(|c| match c {
+            '\u{a0}' => Some("a no-break space: type a plain one"),
+            '“' | '”' | '‘' | '’' => Some("curly quotes: type straight ones"),
+            _ => None,
+        });
+        match lookalike {
+            Some(what) => self.help(format!("this line has {what}")),
+            None => self,
+        }
+    }
+
     pub fn help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
     }

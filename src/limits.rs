@@ -8,6 +8,7 @@ pub const PACK_FILES: usize = 500_000;
 pub const FOLDER_DEPTH: usize = 32;
 pub const TEMPLATE_FUEL: u64 = 1_000_000;
 pub const BRIEF_BYTES: u64 = 8 << 20;
+pub const SYNTHESIS_BYTES: u64 = 1 << 20;
 pub const ROW_BYTES: u64 = 64 << 10;
 pub const RECORD_BYTES: u64 = 32 << 20;
 pub const EXPORT_BYTES: u64 = 256 << 20;

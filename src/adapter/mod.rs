@@ -6,12 +6,13 @@ mod spec;
 use std::collections::BTreeMap;
 use std::ops::Deref;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use camino::Utf8PathBuf;
 
 pub use spec::{AdapterSpec, Mapping, Quirk, ROUTER_NAME, Subagents, Verb};
 
 use crate::config::{Scope, Site, env_path, parse_toml};
+use crate::diagnostic::{Diagnostic, fault};
 use crate::error::hinted;
 use crate::{embedded, files, limits, text};
 
@@ -81,17 +82,18 @@ impl Adapter {
 
     fn read(folder: Utf8PathBuf) -> Result<Self> {
         let mut files = BTreeMap::new();
-        for entry in folder
-            .read_dir_utf8()?
-            .flatten()
-            .filter(|entry| entry.path().is_file() && !entry.file_name().starts_with('.'))
-        {
-            let text = files::read_bounded(entry.path(), limits::CONFIG_BYTES)
-                .and_then(|bytes| String::from_utf8(bytes).map_err(std::io::Error::other));
-            files.insert(
-                entry.file_name().into(),
-                text::clean(&text.with_context(|| format!("cannot read {}", entry.path()))?),
-            );
+        let paths = folder.read_dir_utf8()?.flatten().map(camino::Utf8DirEntry::into_path);
+        for path in paths.filter(|path| path.is_file()) {
+            let name = path.file_name().unwrap_or_default();
+            let bytes = files::read_optional(&path, limits::CONFIG_BYTES)?.unwrap_or_default();
+            match str::from_utf8(&bytes) {
+                Ok(text) => drop(files.insert(name.into(), text::clean(text))),
+                Err(error) if matches!(path.extension(), Some("toml" | "md")) && !name.starts_with('.') => {
+                    return Err(Diagnostic::not_utf8(fault::INVALID_CONFIG, path.as_str(), &bytes, error).into());
+                }
+                // What a file manager leaves behind.
+                Err(_) => {}
+            }
         }
         Self::new(folder.file_name().unwrap_or_default().to_lowercase(), files, Some(folder))
     }
@@ -120,8 +122,9 @@ impl Adapters {
             .flatten()
             .flatten()
             .map(camino::Utf8DirEntry::into_path);
-        let mut adapters =
-            added.filter(|folder| folder.join(SPEC_FILE).exists()).map(Adapter::read).collect::<Result<Vec<_>>>()?;
+        let read = |folder: Utf8PathBuf| Ok(files::is_present_as_named(&folder.join(SPEC_FILE))?.then_some(folder));
+        let folders = added.map(read).collect::<Result<Vec<_>>>()?;
+        let mut adapters = folders.into_iter().flatten().map(Adapter::read).collect::<Result<Vec<_>>>()?;
         for folder in embedded::ADAPTERS.dirs() {
             let name = folder.path().to_string_lossy().into_owned();
             let entry = |(path, bytes): (&str, &[u8])| {

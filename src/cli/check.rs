@@ -18,7 +18,7 @@ use crate::diagnostic::Severity;
 use crate::error::{Faults, hinted};
 use crate::files::{self, FileCache, shown};
 use crate::install::pins::{Pinning, Pins};
-use crate::install::{Store, request};
+use crate::install::{Store, packs};
 use crate::pack::{self, LoadOptions, Pack, PackSource, Selection};
 use crate::render::Setting;
 use crate::text::count;
@@ -146,7 +146,7 @@ impl<'a> Checker<'a> {
             Err(error) if error.is::<pack::NoSkill>() => {}
             result => return result,
         }
-        let declared = request::declared_packs(&self.places.project, &self.config)?;
+        let declared = packs::declared_packs(&self.places.project, &self.config)?;
         let declared: Vec<_> = declared.into_iter().map(|(source, config)| (source, Some(config))).collect();
         self.check_each(if declared.is_empty() { &[(PackSource::BuiltIn, None)] } else { &declared })
     }
@@ -181,11 +181,11 @@ impl<'a> Checker<'a> {
         let mut vars = user_config.map(|config| config.vars).unwrap_or_default();
         vars.extend(self.config.vars.clone());
         let pins = Pins::load(project, &self.places.user, Pinning::Add, false, ui::note)?;
-        let folder = request::folder_of(source, &pins, declared.is_some())?;
+        let folder = packs::folder_of(source, &pins, declared.is_some())?;
         let copies = folder.as_deref().map(|root| self.copies(root)).unwrap_or_default();
         let options = LoadOptions {
             cache: &FileCache::empty(),
-            selections: &[&declared.map(PackConfig::selection).unwrap_or_default(), &self.args.selection],
+            selections: &[&packs::selection_of(declared), &self.args.selection],
             name: declared.and_then(|config| config.name.as_deref()),
             additions: Some(&site.boundary.resolve(&site.additions)?),
             is_copy: &|folder| copies.contains(folder),
@@ -193,7 +193,7 @@ impl<'a> Checker<'a> {
         let pack = Pack::load(folder.as_deref(), &options)?;
         pack.notes.iter().filter(|note| note.contains(pack::ENTRY_FILE)).for_each(|note| ui::note(note));
         if let Some(pattern) = pack.unmatched().first() {
-            return Err(request::no_match(pattern));
+            return Err(packs::no_match(pattern));
         }
         // The user-scope router is the longer of the two.
         let mut findings = check::check(
@@ -214,7 +214,7 @@ impl<'a> Checker<'a> {
     fn copies(&self, root: &Utf8Path) -> std::collections::HashSet<String> {
         let of_scope = |site| {
             Store::of_scope(site, &self.adapters)
-                .and_then(|store| Ok(request::copies(root, &store, &store.read_records()?)))
+                .and_then(|store| Ok(packs::copies(root, &store, &store.read_records()?)))
         };
         [&self.places.project, &self.places.user]
             .into_iter()

@@ -8,10 +8,10 @@ use serde::Serialize;
 use super::Answer;
 use super::ui::{self, BAD, GOOD, INFO, WARN, paint};
 use crate::config::Places;
-use crate::files;
 use crate::reflect::claims::{self, Claim};
 use crate::spawn::input::Inputs;
 use crate::text::{count, cut, printable};
+use crate::{files, limits};
 
 /// Check that each claim of a synthesis has a label, and that the files and lines it cites exist
 #[derive(clap::Args)]
@@ -35,7 +35,14 @@ pub struct ClaimsJson {
 
 pub fn run(args: &Args) -> Result<Answer> {
     let places = Places::find()?;
-    let claims = claims::check(&Inputs(&places).text(&args.file)?, &[&places.project.base, files::current_dir()?]);
+    let text = Inputs(&places).text(&args.file)?;
+    anyhow::ensure!(
+        text.len() as u64 <= limits::SYNTHESIS_BYTES,
+        "{} is larger than the limit of {}",
+        args.file,
+        limits::size(limits::SYNTHESIS_BYTES)
+    );
+    let claims = claims::check(&text, &[&places.project.base, files::current_dir()?]);
     let problems: usize = claims.iter().map(|claim| claim.problems.len()).sum();
     let ok = problems == 0 && !claims.is_empty();
     if claims.is_empty() {

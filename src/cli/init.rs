@@ -1,6 +1,6 @@
 //! `gstack init`
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
 
 use super::new::{create, require_name};
@@ -31,9 +31,9 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Answer> {
     let folder = files::resolve(&files::current_dir()?.join(&args.folder))?;
     let words = folder.file_name().unwrap_or_default().to_lowercase();
-    let words: Vec<_> = words.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let words: Vec<_> = words.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let name = args.name.clone().unwrap_or_else(|| words.join("-"));
-    require_name(&name)?;
+    require_name(&name).context("the pack needs a name: give one with --name")?;
     let files = match args.plain {
         true => vec![(folder.join("skills").join(&name).join(ENTRY_FILE), "skill.md", name.as_str())],
         false => vec![
@@ -45,7 +45,7 @@ pub fn run(args: &Args) -> Result<Answer> {
     create(&files)?;
     ui::note(&format!(
         "write with `gstack check {0} --watch` running, and try it with `gstack install --pack {0}`",
-        shown(&folder)
+        shlex::try_quote(shown(&folder))?
     ));
     Ok(Answer::Yes)
 }

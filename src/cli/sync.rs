@@ -10,7 +10,7 @@ use super::{Answer, ui};
 use crate::install::clash::{self, Clash};
 use crate::install::extras::ExtrasPlan;
 use crate::install::pins::{Lock, Pinning, Pins};
-use crate::install::request::{self, Request, Resolver};
+use crate::install::request::{Request, Resolver};
 use crate::install::{self, Action, OnConflict, Plan, Session, diff};
 
 pub struct Sync<'a> {
@@ -104,8 +104,9 @@ impl<'a> Sync<'a> {
         let clashes = clash::find(&context.places, store, &plan)?;
         plan.is_refused = self.mode != Mode::Status && clashes.iter().any(|clash| clash.is_new);
 
-        let declared =
-            request::declared_packs(store.site, &context.config)?.into_iter().map(|(source, _)| source.id(store.site));
+        let declared = crate::install::packs::declared_packs(store.site, &context.config)?
+            .into_iter()
+            .map(|(source, _)| source.id(store.site));
         let in_use: HashSet<_> = declared.chain(plan.packs_after().map(String::from)).collect();
         let extras = ExtrasPlan::new(&context.places.user, store, &plan, self.added_extras, self.dropped_extras)?;
         Ok((plan, Companions { extras, lock: pins.changed(&in_use)?, clashes }))

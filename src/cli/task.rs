@@ -94,6 +94,7 @@ pub fn run(args: Args) -> Result<Answer> {
     let changed = match args.command {
         Command::Add { title, brief, change, action, after } => {
             let brief = brief.as_deref().map(input::read_text_or_stdin).transpose()?.unwrap_or_default();
+            let brief = crate::text::clean(&brief);
             let task = NewTask { title, brief, action, change, after, is_held: false }.into_task(&queue)?;
             let id = queue.reopen()?.add(task)?;
             return print(json!({ "id": id }), format!("{id}\n")).map(|()| Answer::Yes);

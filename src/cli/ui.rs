@@ -7,6 +7,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
 use serde::Serialize;
+use unicode_width::UnicodeWidthStr;
 
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::error::{Faults, Hinted};
@@ -125,9 +126,13 @@ pub fn table<const N: usize>(heading: [&str; N], rows: impl IntoIterator<Item = 
     let on_one_line = |row: [String; N]| row.map(|cell| printable(&cell).replace(['\n', '\t'], " "));
     let rows: Vec<_> = std::iter::once(heading.map(String::from)).chain(rows).map(on_one_line).collect();
     let widths: [_; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(48));
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0).min(48));
     let line = |(number, row): (usize, &[String; N])| {
-        let line: String = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+        let line: String = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("{cell}{}  ", " ".repeat(width.saturating_sub(cell.width()))))
+            .collect();
         (if number == 0 { paint(BOLD, line.trim_end()) } else { line.trim_end().into() }) + "\n"
     };
     rows.iter().enumerate().map(line).collect()

@@ -16,8 +16,6 @@ pub use places::{LOCAL_CONFIG, Places, Scope, Site, env_path};
 pub use roles::{BackendName, DEFAULT_MODEL, EVERY_ROLE, LocalConfig, Model, RoleConfig, Roles, Timeout};
 pub use toml_file::{parse_toml, read_toml};
 
-use crate::pack::Selection;
-
 pub type Vars = serde_json::Map<String, serde_json::Value>;
 
 /// The user's `config.toml`, or a project's `g-stack.toml`.
@@ -85,12 +83,6 @@ pub struct PackConfig {
     /// Installs the pack for these harnesses alone.
     #[serde(default)]
     pub harnesses: Vec<String>,
-}
-
-impl PackConfig {
-    pub fn selection(&self) -> Selection {
-        Selection { only: self.only.clone(), skip: self.skip.clone() }
-    }
 }
 
 impl Config {

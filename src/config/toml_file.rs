@@ -10,7 +10,7 @@ use crate::limits;
 
 pub fn read_toml<T: DeserializeOwned>(path: &Utf8Path, boundary: &Boundary) -> Result<Option<T>> {
     let Some(bytes) = files::read_optional(&boundary.resolve(path)?, limits::CONFIG_BYTES)? else {
-        return Ok(None);
+        return files::is_present_as_named(path).map(|_| None);
     };
     Ok(Some(parse_toml(files::shown(path), &bytes)?))
 }
@@ -22,7 +22,7 @@ pub fn parse_toml<T: DeserializeOwned>(name: &str, bytes: &[u8]) -> Result<T, Di
         let message = field.map_or_else(|| error.message().into(), |field| format!("{field}: {}", error.message()));
         Diagnostic::new(fault::INVALID_CONFIG, &Source::new(name, text), error.span().unwrap_or_default(), message)
     };
-    let document = toml::Deserializer::parse(text).map_err(|error| at(&error, None))?;
+    let document = toml::Deserializer::parse(text).map_err(|error| at(&error, None).or_lookalike())?;
     serde_path_to_error::deserialize(document).map_err(|error| {
         let field = Some(error.path().to_string()).filter(|path| path != ".");
         at(error.inner(), field)

@@ -38,7 +38,8 @@ fn read_as_seen(file: &File, seen: &Identity, limit: u64) -> io::Result<Vec<u8>>
     if seen.size > limit {
         return Err(too_large(limit));
     }
-    let mut bytes = Vec::with_capacity(seen.size as usize);
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(seen.size as usize)?;
     file.take(seen.size).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
@@ -52,6 +53,19 @@ pub fn read_optional(path: &Utf8Path, limit: u64) -> Result<Option<Vec<u8>>> {
     match read_bounded(path, limit) {
         Err(error) if is_absent(&error) => Ok(None),
         result => result.map(Some).with_context(|| format!("cannot read {}", shown(path))),
+    }
+}
+
+/// Whether a file exists. One whose name differs only in letter case is an error, since it was surely meant.
+pub fn is_present_as_named(path: &Utf8Path) -> Result<bool> {
+    if path.exists() {
+        return Ok(true);
+    }
+    let (folder, name) = split(path.as_str());
+    let mut entries = Utf8Path::new(folder).read_dir_utf8().into_iter().flatten().flatten();
+    match entries.find(|entry| entry.file_name() != name && entry.file_name().eq_ignore_ascii_case(name)) {
+        Some(entry) => anyhow::bail!("{} is not read: rename it to {name}", shown(entry.path())),
+        None => Ok(false),
     }
 }
 

@@ -10,7 +10,6 @@ use crate::adapter::{Adapter, Quirk};
 use crate::config::{Places, Scope};
 use crate::files::{self, shown};
 use crate::pack::ENTRY_FILE;
-use crate::render::Tree;
 
 pub struct Clash {
     pub message: String,
@@ -19,7 +18,7 @@ pub struct Clash {
     pub is_new: bool,
 }
 
-/// Where such a harness reads another's copy of a pack anyway, it gets no copy of its own.
+/// Where such a harness reads another's copy of a pack anyway, it gets only the skills that the copy lacks.
 pub fn share_copies(store: &Store, records: &Records, targets: &mut [Target]) -> Result<Vec<String>> {
     let mut notes = Vec::new();
     for at in 0..targets.len() {
@@ -29,24 +28,34 @@ pub fn share_copies(store: &Store, records: &Records, targets: &mut [Target]) ->
         }
         let scanned: Vec<_> =
             adapter.skill_folders(store.site)?[1..].iter().filter_map(|folder| files::resolve(folder).ok()).collect();
-        let planned = targets.iter().filter(|target| !target.tree.files.is_empty()).map(|target| &target.install);
-        let is_left_alone = |other: &&super::Install| {
-            !other.files.is_empty() && targets.iter().all(|target| target.install.key() != other.key())
-        };
-        let others = planned.chain(records.installs().into_iter().filter(is_left_alone));
-        let same_pack = others.filter(|other| {
-            other.pack == install.pack && other.harness != install.harness && other.name == install.name
+        let planned = targets.iter().map(|target| (&target.install, &target.tree.skills));
+        let is_left_alone = |other: &&super::Install| targets.iter().all(|target| target.install.key() != other.key());
+        let recorded = records.installs().into_iter().filter(is_left_alone).map(|other| (other, &other.skills));
+        let copy = planned.chain(recorded).find_map(|(other, skills)| {
+            let is_same_pack =
+                other.pack == install.pack && other.harness != install.harness && other.name == install.name;
+            let folder = store.skills_folder(other).ok().filter(|folder| scanned.contains(folder))?;
+            let names: BTreeSet<_> = skills.keys().map(|skill| files::split(skill).1.to_owned()).collect();
+            (is_same_pack && !names.is_empty()).then_some((folder, names))
         });
-        if let Some(folder) =
-            same_pack.filter_map(|other| store.skills_folder(other).ok()).find(|folder| scanned.contains(folder))
-        {
-            notes.push(format!(
-                "{} loads {} from {}; a second copy would disable it",
-                adapter.title,
-                install.pack,
-                shown(&folder)
-            ));
-            targets[at].tree = Tree { router: targets[at].tree.router.clone(), is_shared: true, ..Tree::default() };
+        let Some((folder, names)) = copy else { continue };
+        notes.push(format!(
+            "{} loads {} from {}; a second copy would disable it",
+            adapter.title,
+            install.pack,
+            shown(&folder)
+        ));
+        let is_own = |path: &str| {
+            files::below(&adapter.paths.skills, path)
+                .and_then(|rest| rest.split('/').next())
+                .is_some_and(|name| !names.contains(name))
+        };
+        let tree = &mut targets[at].tree;
+        tree.skills.retain(|skill, _| is_own(skill));
+        tree.files.retain(|path, _| is_own(path));
+        tree.is_shared = tree.files.is_empty();
+        if tree.is_shared {
+            tree.notes.clear();
         }
     }
     Ok(notes)
@@ -129,11 +138,9 @@ pub fn describe(adapter: &Adapter, name: &str, copies: &[(Scope, Utf8PathBuf)], 
             adapter.name
         )
     } else {
-        format!(
-            "install the project's router under another name (`--name`, or `name` in g-stack.toml), --skip the skill, \
-             or remove your own copy with `gstack uninstall --user --harness {}`",
-            adapter.name
-        )
+        "install the project's router under another name (`--name`, or `name` in g-stack.toml), --skip the skill, \
+         or remove your own copy: `gstack status --user` shows the harness to uninstall it from"
+            .into()
     };
     Clash { message, way_out, is_new }
 }

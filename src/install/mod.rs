@@ -7,6 +7,7 @@ pub mod diff;
 mod disk;
 pub mod extras;
 mod manifest;
+pub mod packs;
 pub mod pins;
 mod plan;
 pub mod request;

@@ -128,6 +128,9 @@ fn assemble(spec_name: String, mut layers: Layers, spec: PackSpec, options: &Loa
         path == router || !(path == SPEC_FILE || path.eq_ignore_ascii_case("README.md") || skipped.skips(path, path))
     });
     if !layers.files.contains_key(router) {
+        if let Some(unusable) = layers.faults.iter().find(|fault| Utf8Path::new(&fault.source.name).ends_with(router)) {
+            return Err(unusable.clone().into());
+        }
         return Err(invalid(format!("router: the pack has no file `{router}`"))
             .help("name the entry file by its path from pack.toml")
             .into());

@@ -195,6 +195,11 @@ impl Walk<'_> {
             // Like git: a linked ignore file is not followed, and a line that is no pattern matches nothing.
             if !path.is_symlink() {
                 let bytes = files::read_optional(&path, limits::CONFIG_BYTES)?.unwrap_or_default();
+                anyhow::ensure!(
+                    !bytes.contains(&0),
+                    "{} is not UTF-8 text: save it with the encoding UTF-8",
+                    shown(&path)
+                );
                 for line in crate::text::clean(&String::from_utf8_lossy(&bytes)).lines() {
                     builder.add_line(None, line).ok();
                 }

@@ -37,7 +37,11 @@ struct Block {
 
 /// Paths are taken from the first of `folders` that has them, and may not lead out of them all.
 pub fn check(synthesis: &str, folders: &[&Utf8Path]) -> Vec<Claim> {
-    let source = Source::new("", crate::text::clean(synthesis));
+    // A pasted bullet, or a label with no bullet at all, still opens a claim.
+    static OPENING: LazyLock<Regex> =
+        LazyLock::new(|| regex(r"(?mi)^(?:(\x20*)\xe2\x80\xa2\x20*|(`?\[(?:measured|inferred|guess)\]))"));
+    let text = crate::text::clean(synthesis).replace('\u{a0}', " ");
+    let source = Source::new("", String::from_utf8_lossy(&OPENING.replace_all(text.as_bytes(), b"${1}- ${2}")));
     let mut files = Files { folders, line_counts: HashMap::new() };
     let claim = |block: Block| {
         let text = block.text.trim();
@@ -131,6 +135,7 @@ impl Files<'_> {
                 .captures(code.as_bytes())
                 .and_then(|parts| Some((&code[parts.get(1)?.range()], &code[parts.get(2)?.range()])));
             let (path, lines) = cited.unwrap_or((code, ""));
+            let path = &*path.replace('\\', "/");
             let numbers = || {
                 lines
                     .split(|c: char| !c.is_ascii_digit())
@@ -141,7 +146,7 @@ impl Files<'_> {
                 Some(count) if numbers().any(|line| line == 0 || line > count) => problems
                     .push(format!("`{code}` is past the end: the file has {}", crate::text::count(count, "line"))),
                 Some(_) => is_supported = true,
-                None if cited.is_some() && looks_like_a_file(path) => {
+                None if cited.is_some() && self.could_be_cited(path) => {
                     problems.push(format!("the project has no file `{path}`"))
                 }
                 None if path.contains('/') && looks_like_a_file(path) => {
@@ -157,6 +162,12 @@ impl Files<'_> {
                 .then(|| "it is measured, but names no file or command in a code span".into()),
         );
         problems
+    }
+
+    /// With a space it is a command, such as `rspec a_spec.rb:9`, only if its last word is a file that is there.
+    fn could_be_cited(&mut self, path: &str) -> bool {
+        let last_word = path.rsplit(' ').next().unwrap_or(path);
+        looks_like_a_file(last_word) && self.line_count(last_word).is_none()
     }
 
     fn line_count(&mut self, path: &str) -> Option<usize> {

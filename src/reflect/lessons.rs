@@ -21,7 +21,20 @@ pub struct Lesson {
 
 /// Each `##` heading starts a lesson; in a file with none, each `#` does. Credentials are masked.
 pub fn parse(name: &str, written: &str) -> Result<Vec<Lesson>> {
-    let text = secrets::mask(text::clean(written));
+    let text = secrets::mask(text::clean(written).replace("#\u{a0}", "# "));
+    for (event, span) in pulldown_cmark::Parser::new(&text).into_offset_iter() {
+        let opens_a_line = span.start == 0 || text[..span.start].ends_with('\n');
+        let is_unspaced =
+            text[span.clone()].strip_prefix("##").is_some_and(|rest| rest.starts_with(char::is_alphabetic));
+        ensure!(
+            !(matches!(event, pulldown_cmark::Event::Text(_))
+                && opens_a_line
+                && is_unspaced
+                && !text[span.clone()].contains('\n')),
+            "{name}: `{}` is no heading: put a space after `##`",
+            &text[span]
+        );
+    }
     let headings = Outline::of(&text).headings;
     let level = if headings.iter().any(|heading| heading.level == 2) { 2 } else { 1 };
     let starts: Vec<_> = headings.iter().filter(|heading| heading.level == level).collect();

@@ -137,7 +137,7 @@ impl Engine {
             ErrorKind::UndefinedError => {
                 plain().help(format!("templates see `harness`, `pack` and the config's `vars`; {RAW_HINT}"))
             }
-            ErrorKind::SyntaxError => plain().help(RAW_HINT),
+            ErrorKind::SyntaxError => plain().help(RAW_HINT).or_lookalike(),
             ErrorKind::OutOfFuel => at(
                 fault::TEMPLATE_ERROR,
                 format!("the template runs past the limit of {} steps", limits::TEMPLATE_FUEL),

@@ -67,7 +67,7 @@ impl<'a> Subagent<'a> {
         if std::env::var_os("CODEX_SANDBOX_NETWORK_DISABLED").is_some()
             && std::net::UdpSocket::bind("127.0.0.1:0").is_err()
         {
-            let hint = "run `gstack spawn` outside the sandbox: ask for approval, or allow it with `gstack install --extra allow`";
+            let hint = "run `gstack spawn` outside the sandbox: ask for approval, or allow it with `gstack install --harness codex --extra allow`";
             return Err(hinted("this sandbox has no network, so no subagent could reach its model", hint));
         }
         Ok(Self { first: launch(choice.backend, choice, workplace)?, choice, workplace })
@@ -100,6 +100,7 @@ impl<'a> Subagent<'a> {
             reading: Reading::default(),
             stderr: Tail::default(),
             stray: Tail::default(),
+            has_cut_line: false,
         };
         let end = process::run(
             &launch.command,
@@ -198,6 +199,7 @@ struct Run<'a, O> {
     stderr: Tail,
     /// What stdout held that was no event.
     stray: Tail,
+    has_cut_line: bool,
 }
 
 impl<O> Run<'_, O> {
@@ -222,6 +224,9 @@ impl<O> Run<'_, O> {
             ),
             (End::Exited(_), Some(error)) => error.clone(),
             (End::Exited(0), None) if reading.is_finished && !reading.answer.trim().is_empty() => return None,
+            (End::Exited(0), None) if self.has_cut_line => {
+                format!("{name} printed a line past the limit of {}", limits::size(limits::OUTPUT_LINE_BYTES))
+            }
             (End::Exited(0), None) => with(format!("{name} ended without an answer"), stderr),
             (End::Exited(code), None) => with(format!("{name} exited with code {code}"), stderr),
         })
@@ -230,6 +235,7 @@ impl<O> Run<'_, O> {
 
 impl<O: Observer> Watcher for Run<'_, O> {
     fn stdout(&mut self, line: &[u8]) {
+        self.has_cut_line |= line.len() as u64 >= limits::OUTPUT_LINE_BYTES;
         match serde_json::from_slice(line) {
             _ if self.reading.bytes() > limits::ANSWER_BYTES => {}
             Ok(Value::Array(events)) => events.iter().for_each(|event| self.backend.read(event, &mut self.reading)),

@@ -177,3 +177,16 @@ fn a_skill_or_a_pack_can_be_limited_to_some_harnesses() {
         .says("unknown harness `nope`");
     assert_eq!([".pi", ".gemini", ".cursor"].map(|root| sandbox.files(root).len()), [2, 1, 0]);
 }
+
+#[test]
+fn a_skill_for_codex_alone_is_installed_beside_the_shared_copy() {
+    let sandbox = Sandbox::new();
+    sandbox.skill("../pack/both", "");
+    sandbox.write("../pack/own/SKILL.md", "---\nname: own\ndescription: Does one thing.\nharnesses: [codex]\n---\n");
+    for _ in 0..2 {
+        sandbox.run("install --project --harness codex,agents --pack ../pack").ok();
+        assert!(sandbox.exists(".codex/skills/own/SKILL.md") && sandbox.exists(".agents/skills/both/SKILL.md"));
+        assert!(!sandbox.exists(".codex/skills/both") && !sandbox.exists(".agents/skills/own"));
+        sandbox.run("status --project").ok();
+    }
+}

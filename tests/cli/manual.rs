@@ -46,7 +46,7 @@ fn stage() -> Sandbox {
     for skill in ["../skills/pdf", "../skills/wip/draft", "team/skills/review", "team/skills/review-old"] {
         sandbox.skill(skill, "");
     }
-    for file in ["brief.md", "notes.md", "history.md", "git.log", "answer.md", "lessons.md"] {
+    for file in ["brief.md", "history.md", "git.log", "answer.md", "lessons.md"] {
         sandbox.write(file, "## A lesson\nEvidence: none\nProposal: none\n");
     }
     sandbox

@@ -53,7 +53,7 @@ export async function openCard(id) {
 }
 
 dialog.onclose = () => remember(null);
-dialog.onclick = (event) => event.target === dialog && event.offsetX < 0 && dialog.close();
+dialog.addEventListener("click", (event) => event.target === dialog && event.offsetX < 0 && dialog.close());
 
 export async function refreshCard() {
   const id = address().get("task");
