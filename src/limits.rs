@@ -12,6 +12,8 @@ pub const SYNTHESIS_BYTES: u64 = 1 << 20;
 pub const ROW_BYTES: u64 = 64 << 10;
 pub const RECORD_BYTES: u64 = 32 << 20;
 pub const EXPORT_BYTES: u64 = 256 << 20;
+/// Of one rule in one skill. The rest are counted.
+pub const FINDINGS: usize = 1_000;
 pub const BRIEFS: usize = 16;
 pub const ANSWER_BYTES: usize = 4 << 20;
 pub const OUTPUT_LINE_BYTES: u64 = 8 << 20;

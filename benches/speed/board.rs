@@ -21,8 +21,10 @@ pub fn run() {
     let memory = |when: &str| {
         std::thread::sleep(std::time::Duration::from_secs(2));
         let status = std::fs::read_to_string(format!("/proc/{}/status", server.id())).unwrap();
-        let kilobytes = status.split_once("VmRSS:").unwrap().1.split_whitespace().next().unwrap();
-        println!("| The idle server, {when} | {:.0} MB |", kilobytes.parse::<f64>().unwrap() / 1024.0);
+        let [all, own] = ["VmRSS:", "RssAnon:"].map(|field| {
+            status.split_once(field).unwrap().1.split_whitespace().next().unwrap().parse::<f64>().unwrap() / 1024.0
+        });
+        println!("| The idle server {when}: resident; without the program's mapped files | {all:.0} MB; {own:.0} MB |");
     };
     memory("before any page");
     let tools = std::env::var("REAL_TOOLS").expect("run the benchmark with benches/run, which installs the tools");

@@ -97,7 +97,7 @@ fn deep_folders(bench: &Bench, skills: usize) -> String {
 }
 
 fn templates(bench: &Bench, playbooks: usize) -> String {
-    time(&mut bench.command("built", GSTACK, "init ../src --name acme"));
+    time(bench.command("built", GSTACK, "init ../src --name acme").stderr(Stdio::null()));
     let config = std::fs::read_to_string(bench.path("src/pack.toml")).unwrap();
     bench.write("src/pack.toml", config + "\n[rules]\nover-budget = 'off'\n");
     for number in 0..playbooks {

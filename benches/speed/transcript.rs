@@ -15,7 +15,8 @@ pub fn run() {
         settle();
         for format in ["text", "jsonl"] {
             let arguments = format!("transcript ../session.jsonl --format {format}");
-            let [run] = race(3, |_, _| time(&mut bench.command("project", GSTACK, &arguments)));
+            let [run] =
+                race(3, |_, _| time(bench.command("project", GSTACK, &arguments).stderr(std::process::Stdio::null())));
             let rate = megabytes as f64 * 1e3 / run.ms;
             println!("| {megabytes} MB | {format} | {:.0} ms | {rate:.0} MB/s | {:.0} MB |", run.ms, run.peak_mb);
         }

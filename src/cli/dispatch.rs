@@ -53,7 +53,8 @@ pub fn run(args: &Args) -> Result<Answer> {
     let mut tasks = queue.summaries()?;
     tasks.retain(|task| ids.contains(&task.id) || (args.ids.is_empty() && is_open(task)));
     if args.json { ui::print_json(&serde_json::json!({ "tasks": tasks })) } else { ui::print(&task::table(&tasks)) }?;
-    Ok(Answer::yes_if(tasks.iter().all(|task| matches!(task.phase, Phase::Done | Phase::Applied))))
+    let is_none_pruned = ids.iter().all(|id| tasks.iter().any(|task| task.id == *id));
+    Ok(Answer::yes_if(is_none_pruned && tasks.iter().all(|task| matches!(task.phase, Phase::Done | Phase::Applied))))
 }
 
 /// Whether the runner may start: approved before, by the flag, or by the person at the terminal.

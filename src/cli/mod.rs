@@ -49,6 +49,7 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     Install(install::Args),
     Uninstall(uninstall::Args),
@@ -116,8 +117,20 @@ fn run(matches: &ArgMatches) -> Result<Answer> {
     }
 }
 
+/// Only the chosen command's arguments are built. Help and errors speak of the others too.
+fn parse() -> ArgMatches {
+    Cli::command().try_get_matches().unwrap_or_else(|error| {
+        if error.kind() == clap::error::ErrorKind::DisplayVersion {
+            error.exit()
+        }
+        let mut whole = Cli::command();
+        whole.build();
+        whole.get_matches()
+    })
+}
+
 pub fn main() -> ExitCode {
-    match run(&Cli::command().get_matches()) {
+    match run(&parse()) {
         Ok(Answer::Yes) => ExitCode::SUCCESS,
         Ok(Answer::No) => ExitCode::from(1),
         Err(error) => {

@@ -97,7 +97,7 @@ impl Queue {
     pub fn diff(&self, id: TaskId) -> Result<Diff> {
         let task = self.store.task(id)?;
         let Some(commit) = task.commit.clone() else { return refused(format!("{id} has no frozen change")) };
-        let workspace = Workspace::new(self, id)?;
+        let workspace = Workspace::new(self, &task)?;
         let mut files = files(&workspace, &task)?;
         let notices = spec_links::attach(&workspace, &task, &mut files)?;
         Ok(Diff { commit, files, notices })

@@ -125,7 +125,7 @@ impl Queue {
     /// Runs `change` in one transaction, if the claim on `job` still stands. Returns whether it did.
     fn while_claimed(&self, job: &Job, change: impl FnOnce(&mut Task, &mut Job) -> Result<()>) -> Result<bool> {
         self.store.write(|| {
-            let mut now = self.store.job(job.id)?;
+            let Some(mut now) = self.store.find_job(job.id)? else { return Ok(false) };
             if now.token != job.token || !matches!(now.state, State::Running | State::AwaitingInput) {
                 return Ok(false);
             }

@@ -75,6 +75,8 @@ impl Phase {
 #[serde(rename_all = "camelCase")]
 pub struct Task {
     pub id: TaskId,
+    /// Ids start again in a new store, while worktrees and refs stay, so their names hold this too.
+    pub nonce: String,
     pub title: String,
     pub brief: String,
     pub action: String,
@@ -116,6 +118,10 @@ pub struct Task {
 }
 
 impl Task {
+    pub fn unique_name(&self) -> String {
+        format!("{}-{}", self.id, self.nonce)
+    }
+
     pub fn phase(&self) -> Phase {
         if self.question.is_some() { Phase::NeedsHuman } else { self.progress }
     }

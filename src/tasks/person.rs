@@ -1,6 +1,6 @@
 //! What a person does to a task. The command line and the board both call these.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::model::{Owner, Phase, State, Step, Task, TaskId, name_of};
@@ -37,7 +37,7 @@ impl NewTask {
         );
         let action = actions::get(&name)?;
         openspec::admit(&queue.places.project.base, &name, action, self.change.as_deref())?;
-        (action.step == Step::Code).then(|| Workspace::new(queue, TaskId::default())).transpose()?;
+        (action.step == Step::Code).then(|| Workspace::new(queue, &Task::default())).transpose()?;
         Ok(Task {
             title: title.into(),
             brief: self.brief,
@@ -155,9 +155,9 @@ impl Queue {
         let mut feedback =
             if revised.progress == Phase::Done { "The user sent it back.".into() } else { revised.feedback.clone() };
         if revised.base.is_some() {
-            let workspace = Workspace::new(self, id)?;
-            // A stuck coder's work is not frozen yet.
-            if revised.resume == Some(Step::Code) && workspace.is_open() {
+            let workspace = Workspace::new(self, &revised)?;
+            // A stuck coder's work and a person's own edits are not frozen yet.
+            if workspace.is_open(&revised)? {
                 revised.commit = workspace.freeze(&revised)?;
             }
             if let Merged::Conflicts(files) = workspace.rebase(&mut revised)? {
@@ -192,9 +192,15 @@ impl Queue {
         let _lock = self.places.project.lock("decisions.lock")?;
         self.close(id, Phase::Discarded)?;
         let task = self.store.task(id)?;
-        let Some(workspace) = task.base.is_some().then(|| Workspace::new(self, id)).transpose()? else { return Ok(()) };
+        let Some(workspace) = task.base.is_some().then(|| Workspace::new(self, &task)).transpose()? else {
+            return Ok(());
+        };
         // Work that was cut short stays reachable under the task's ref too.
-        workspace.is_open().then(|| workspace.freeze(&task).ok());
+        if workspace.is_open(&task)? {
+            workspace
+                .freeze(&task)
+                .with_context(|| format!("{id} is discarded, but its worktree stays until `gstack task prune`"))?;
+        }
         workspace.remove()
     }
 
@@ -232,7 +238,14 @@ impl Queue {
                 "the change of {id} is no longer the one that you were shown; read its diff again"
             ));
         }
-        let workspace = Workspace::new(self, id)?;
+        let workspace = Workspace::new(self, &task)?;
+        if let Some(edit) = workspace.edits(&task)?.first() {
+            return refused(format!(
+                "{} has changed in {} since the change was frozen, and would be lost. Undo that, or take it in with `gstack task revise {id}`",
+                edit.path,
+                workspace.folder()
+            ));
+        }
         if let Merged::Conflicts(files) = workspace.apply(&task)? {
             return refused(format!(
                 "{id} conflicts with your files in {}, so nothing was changed. Revise it (`gstack task revise {id}`) to have the coder resolve that",
@@ -251,7 +264,9 @@ impl Queue {
         self.require_person("prune")?;
         let closed: Vec<_> = self.store.tasks()?.into_iter().filter(|task| task.progress.is_closed()).collect();
         for task in &closed {
-            if let Some(workspace) = task.base.is_some().then(|| Workspace::new(self, task.id)).transpose()? {
+            // One that was cancelled during its snapshot has a ref, but no base. Outside a repository there is neither.
+            let has_worktree = actions::get(&task.action)?.step == Step::Code;
+            if let Some(workspace) = has_worktree.then(|| Workspace::new(self, task).ok()).flatten() {
                 workspace.remove().and_then(|()| workspace.drop_references())?;
             }
             self.store.write(|| self.store.delete_task(task.id))?;

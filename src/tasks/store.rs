@@ -16,6 +16,7 @@ use crate::{limits, stored, text};
 const VERSION: u32 = 1;
 const SCHEMA: &str = "
     CREATE TABLE tasks (id INTEGER PRIMARY KEY AUTOINCREMENT, data TEXT NOT NULL);
+    CREATE INDEX tasks_by_after ON tasks (data ->> 'after');
     CREATE TABLE jobs (id INTEGER PRIMARY KEY AUTOINCREMENT, task INTEGER NOT NULL, state TEXT NOT NULL, step TEXT NOT NULL, data TEXT NOT NULL);
     CREATE INDEX jobs_by_state ON jobs (state, step, id);
     CREATE INDEX jobs_by_task ON jobs (task);
@@ -112,8 +113,9 @@ impl Store {
     }
 
     pub fn add_task(&self, task: &mut Task) -> Result<()> {
-        self.0.execute("INSERT INTO tasks (data) VALUES ('')", [])?;
+        self.0.execute("INSERT INTO tasks (data) VALUES ('{}')", [])?;
         task.id.0 = self.0.last_insert_rowid();
+        task.nonce = super::random_token()?[..6].into();
         self.save_task(task)
     }
 
@@ -131,7 +133,11 @@ impl Store {
     }
 
     pub fn job(&self, id: JobId) -> Result<Job> {
-        self.rows("SELECT data FROM jobs WHERE id = ?", [id.0])?.pop().with_context(|| format!("there is no job {id}"))
+        self.find_job(id)?.with_context(|| format!("there is no job {id}"))
+    }
+
+    pub fn find_job(&self, id: JobId) -> Result<Option<Job>> {
+        Ok(self.rows("SELECT data FROM jobs WHERE id = ?", [id.0])?.pop())
     }
 
     pub fn jobs_of(&self, task: TaskId) -> Result<Vec<Job>> {

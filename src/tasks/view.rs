@@ -128,7 +128,7 @@ impl Queue {
             let mut task = self.store.task(id)?;
             let jobs = self.store.jobs_of(id)?.into_iter().map(|job| Job { token: None, ..job }).collect();
             let worktree =
-                Some(self.worktrees()?.join(id.to_string())).filter(|folder| folder.exists()).map(String::from);
+                Some(self.worktrees()?.join(task.unique_name())).filter(|folder| folder.exists()).map(String::from);
             let brief = std::mem::take(&mut task.brief);
             Ok(Detail {
                 summary: Summary::new(task, self.store.open_job(id)?.as_ref()),

@@ -36,7 +36,7 @@ pub fn prepare<'a>(queue: &'a Queue, job: &Job) -> Result<Assignment<'a>> {
         bail!("the skill {name} is not installed for any harness; `openspec init` or `openspec update` adds it");
     }
 
-    let workspace = (action.step == Step::Code).then(|| Workspace::new(queue, task.id)).transpose()?;
+    let workspace = (action.step == Step::Code).then(|| Workspace::new(queue, &task)).transpose()?;
     let (base, baseline) = match &workspace {
         Some(workspace) if task.base.is_none() => (Some(workspace.snapshot_project()?), None),
         None if job.step == Step::Write && task.baseline.is_none() => (None, Some(openspec::baseline(project)?)),
@@ -44,10 +44,11 @@ pub fn prepare<'a>(queue: &'a Queue, job: &Job) -> Result<Assignment<'a>> {
     };
     if base.is_some() || baseline.is_some() {
         (task.base, task.baseline) = (base, baseline);
-        queue.while_claimed(job, |stored, _| {
+        let is_ours = queue.while_claimed(job, |stored, _| {
             (stored.base, stored.baseline) = (task.base.clone(), task.baseline.clone());
             Ok(())
         })?;
+        ensure!(is_ours, "{} was cancelled", task.id);
     }
     if let Some(workspace) = &workspace {
         workspace.open(&task)?;
@@ -92,7 +93,7 @@ pub fn conclude(queue: &Queue, job: &Job, answer: &str) -> Result<Outcome> {
     let project = &queue.places.project.base;
     match (job.step, actions::get(&task.action)?.check) {
         (Step::Code, _) => {
-            let workspace = Workspace::new(queue, task.id)?;
+            let workspace = Workspace::new(queue, &task)?;
             let links = Boundary::Project(workspace.folder()).resolve(&workspace.folder().join(SPEC_LINKS_FILE));
             let links = links
                 .and_then(|path| files::read_optional(&path, limits::ROW_BYTES))
@@ -109,7 +110,16 @@ pub fn conclude(queue: &Queue, job: &Job, answer: &str) -> Result<Outcome> {
             let is_explained =
                 verdict.verdict == Ruling::Pass || !verdict.summary.is_empty() || !verdict.findings.is_empty();
             ensure!(is_explained, "the verdict asks for rework and does not say why");
-            Ok(Outcome::Judged(Verdict { commit: workspace::commits(&task)?.1.into(), measured: false, ..verdict }))
+            let (workspace, commit) = (Workspace::new(queue, &task)?, workspace::commits(&task)?.1);
+            let edited = workspace.edits(&task)?.into_iter().find(|edit| !edit.is_new());
+            workspace.reset(commit)?;
+            if let Some(edit) = edited.filter(|_| verdict.verdict == Ruling::Pass) {
+                bail!(
+                    "the pass is not of the change: {} was edited, and has been put back. Judge it as it is",
+                    edit.path
+                );
+            }
+            Ok(Outcome::Judged(Verdict { commit: commit.into(), measured: false, ..verdict }))
         }
         (_, None) => Ok(Outcome::Checked { change: None }),
         (_, Some(Check::Claims)) => {

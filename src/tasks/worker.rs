@@ -66,11 +66,10 @@ impl Worker<'_> {
         if let Some(workspace) =
             assignment.workspace.as_ref().filter(|workspace| !workspace.is_set_up() && !self.settings.setup.is_empty())
         {
-            let before = workspace.untracked()?;
-            if let Some((failure, output)) = self.run_commands(&self.settings.setup, &assignment)? {
-                bail!("setup failed: {failure}\n{output}");
-            }
-            workspace.mark_set_up(&before)?;
+            workspace.set_up(|| match self.run_commands(&self.settings.setup, &assignment)? {
+                Some((failure, output)) => bail!("setup failed: {failure}\n{output}"),
+                None => Ok(()),
+            })?;
         }
         let is_measured = self.job.step == Step::Verify && !self.settings.verify.is_empty();
         let ending = if is_measured { self.verify(&assignment) } else { self.ask_a_model(&assignment) };
@@ -175,7 +174,8 @@ struct Watch<'a> {
 impl Observer for Watch<'_> {
     fn should_stop(&self) -> bool {
         let is_lost = |queue: std::sync::MutexGuard<Queue>| {
-            queue.store.job(self.job.id).is_ok_and(|now| now.state != State::Running || now.token != self.job.token)
+            let is_ours = |now: Job| now.state == State::Running && now.token == self.job.token;
+            queue.store.find_job(self.job.id).is_ok_and(|now| !now.is_some_and(is_ours))
         };
         self.interrupted.load(Relaxed) || self.queue.lock().is_ok_and(is_lost)
     }

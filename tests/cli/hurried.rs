@@ -66,3 +66,10 @@ fn init_asks_for_a_name_that_it_cannot_take_from_the_folder() {
     sandbox.command("init --name cafe").arg("café pack").run().ok().says("--pack 'café pack'");
     sandbox.command("install --harness pi --pack").arg("café pack").run().ok();
 }
+
+#[test]
+fn a_flood_of_one_finding_is_counted() {
+    let sandbox = Sandbox::new();
+    sandbox.skill("pack/a", &"- [b](gone.md)\n".repeat(1_200));
+    sandbox.run("check pack --strict").exits(1).prints("and 200 more of this rule");
+}

@@ -108,3 +108,99 @@ fn a_project_may_be_a_subfolder_of_its_repository() {
     }
     assert!(sandbox.exists("app/made.txt"));
 }
+
+fn worktree_file(sandbox: &Sandbox, name: &str) -> std::path::PathBuf {
+    std::path::Path::new(sandbox.task("t1")["worktree"].as_str().unwrap()).join(name)
+}
+
+#[test]
+fn the_change_holds_all_of_the_coders_work_and_none_of_setups() {
+    let sandbox = Sandbox::with_tasks(
+        "setup = ['echo lock >> a.txt; echo s > s; echo half > half; test -e ../tried || ! : > ../tried']",
+    );
+    sandbox.write("gen/kept", "");
+    sandbox.workers("echo new > gen/new; echo coder >> s", &block(PASS));
+    sandbox.add_task("One");
+    sandbox.dispatch().exits(1);
+    sandbox.run("task answer t1 again").ok();
+    sandbox.dispatch().ok();
+    let diff = sandbox.run("task diff t1").ok().prints("+new").prints("+coder").stdout;
+    assert!(!diff.contains("lock") && !diff.contains("half"), "{diff}");
+
+    sandbox.write("half", "half\n");
+    sandbox.run("task revise t1 more").ok();
+    sandbox.dispatch().ok();
+    sandbox.run("task diff t1").ok();
+    sandbox.run("task apply t1").ok();
+    assert!(sandbox.exists("half") && sandbox.exists("gen/new") && !sandbox.read("a.txt").contains("lock"));
+}
+
+#[test]
+fn an_edit_by_hand_in_the_worktree_is_never_lost() {
+    let sandbox = done("echo $n > made.txt");
+    std::fs::write(worktree_file(&sandbox, "by-hand"), "mine").unwrap();
+    sandbox.run("task apply t1").exits(1).says("by-hand");
+    sandbox.run("task revise t1").ok();
+    sandbox.dispatch().ok();
+    sandbox.run("task apply t1").ok();
+    assert_eq!(sandbox.read("by-hand"), "mine");
+}
+
+#[test]
+fn revising_twice_undoes_nothing_of_the_users() {
+    let sandbox = done("echo $n > made.txt");
+    sandbox.write("mine.txt", "mine");
+    sandbox.run("task revise t1").ok();
+    // Stuck before its worktree has moved to the new snapshot.
+    let git = std::fs::read_link(sandbox.path("../bin/git")).unwrap();
+    sandbox.remove("../bin/git");
+    sandbox.dispatch().exits(1);
+    std::os::unix::fs::symlink(git, sandbox.path("../bin/git")).unwrap();
+    sandbox.run("task revise t1").ok();
+    sandbox.dispatch().ok();
+    sandbox.run("task apply t1").ok();
+    assert_eq!(sandbox.read("mine.txt"), "mine");
+}
+
+#[test]
+fn work_that_cannot_be_frozen_is_neither_done_nor_deleted() {
+    let sandbox = Sandbox::with_tasks("");
+    let nest = "git init -q lib; echo $n > lib/a; git -C lib add a; git -C lib -c user.name=a -c user.email=a@example.org commit -qm a";
+    sandbox.workers(nest, &block(PASS));
+    sandbox.add_task("One");
+    sandbox.dispatch().exits(1);
+    sandbox.run("task show t1").prints("repository of its own");
+    let file = worktree_file(&sandbox, "lib/a");
+    sandbox.run("task discard t1").exits(2).says("worktree stays");
+    assert!(file.exists());
+    sandbox.run("task prune").ok();
+    assert!(!file.exists());
+}
+
+#[test]
+fn a_verifier_that_repairs_the_change_has_not_passed_it() {
+    let sandbox = Sandbox::with_tasks("");
+    sandbox
+        .workers("echo broken > made.txt", &format!("[ $role = verifier ] && echo fixed > made.txt; {}", block(PASS)));
+    sandbox.add_task("One");
+    sandbox.dispatch().exits(1);
+    sandbox.run("task show t1").prints("made.txt was edited");
+}
+
+#[test]
+fn apply_does_not_pass_over_a_file_that_git_skips() {
+    let sandbox = done("echo new > a.txt");
+    sandbox.git("", "update-index --skip-worktree a.txt");
+    sandbox.run("task apply t1").exits(1).says("skip-worktree");
+}
+
+#[test]
+fn a_new_store_inherits_no_worktree_and_moves_no_ref() {
+    let sandbox = done("echo $title > $title");
+    let references = sandbox.git("", "for-each-ref refs/g-stack");
+    std::fs::remove_dir_all(sandbox.path(".g-stack")).unwrap();
+    sandbox.add_task("Two");
+    sandbox.dispatch().ok();
+    assert!(!sandbox.run("task diff t1").ok().prints("+Two").stdout.contains("+One"));
+    assert!(sandbox.git("", "for-each-ref refs/g-stack").contains(&references));
+}

@@ -143,9 +143,20 @@ pub fn run(unit: &Unit, settings: &BTreeMap<String, RuleSetting>) -> Vec<Diagnos
         };
         let mut found = Vec::new();
         check(unit, &mut found);
-        let heard = found.into_iter().filter(|diagnostic| !is_silenced(diagnostic));
+        found.retain(|diagnostic| !is_silenced(diagnostic));
+        let (total, mut unfixable) = (found.len(), 0);
+        found.retain(|diagnostic| {
+            unfixable += usize::from(diagnostic.fix.is_none());
+            diagnostic.fix.is_some() || unfixable <= crate::limits::FINDINGS
+        });
+        let left_out = total - found.len();
+        if let Some(last) = found.last_mut().filter(|_| left_out > 0) {
+            last.message += &format!(" (and {left_out} more of this rule)");
+        }
         all.extend(
-            heard.map(|diagnostic| Diagnostic { severity: severity.unwrap_or(diagnostic.severity), ..diagnostic }),
+            found
+                .into_iter()
+                .map(|diagnostic| Diagnostic { severity: severity.unwrap_or(diagnostic.severity), ..diagnostic }),
         );
     }
     all

@@ -1,0 +1,81 @@
+//! Moves a change onto the user's files as they are now.
+
+use std::collections::HashSet;
+
+use anyhow::{Result, bail};
+use camino::Utf8Path;
+
+use super::snapshot::{Difference, Snapshot};
+use super::{Workspace, commits};
+use crate::tasks::model::Task;
+
+pub enum Merged {
+    Clean,
+    Conflicts(Vec<String>),
+}
+
+impl Workspace<'_> {
+    /// Merges the task's change into `tree`. Their only common ancestor is the snapshot, which makes that the base.
+    fn merge(&self, task: &Task, tree: &str) -> Result<(String, Merged)> {
+        let (base, head) = commits(task)?;
+        let ours = self.commit(tree, base, "yours")?;
+        let output =
+            self.git(&["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", &ours, head]).output()?;
+        let text = String::from_utf8_lossy(&output.stdout);
+        let mut fields = text.split_terminator('\0').map(String::from);
+        match (output.status.code(), fields.next()) {
+            (Some(0), Some(tree)) => Ok((tree, Merged::Clean)),
+            (Some(1), Some(tree)) => Ok((tree, Merged::Conflicts(fields.collect()))),
+            _ => bail!(
+                "git merge-tree failed, and needs git 2.38 or newer: {}",
+                String::from_utf8_lossy(&output.stderr).trim()
+            ),
+        }
+    }
+
+    /// Writes the change into the user's files. After a conflict nothing has been written.
+    pub fn apply(&self, task: &Task) -> Result<Merged> {
+        let now = Snapshot::of(|arguments| self.git(arguments))?;
+        let merged = match self.merge(task, &now.tree)? {
+            (tree, Merged::Clean) => tree,
+            (_, conflicts) => return Ok(conflicts),
+        };
+        // git overwrites ignored files without a word, and no snapshot holds them.
+        let added =
+            self.git(&["diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", &now.tree, &merged]).text()?;
+        let with_index = |arguments: &[&str]| self.git(arguments).env("GIT_INDEX_FILE", now.index.as_str());
+        let obstacle = |path: &str| {
+            let is_in_the_way = |above: &&Utf8Path| {
+                self.top.join(above).symlink_metadata().is_ok_and(|about| *above == path || !about.is_dir())
+            };
+            Utf8Path::new(path).ancestors().filter(|above| *above != "").find(is_in_the_way).map(ToString::to_string)
+        };
+        let mut blocked = Vec::new();
+        for path in added.split_terminator('\0').filter_map(obstacle) {
+            let listed = with_index(&["ls-files", "--others", "--", &path]).env("GIT_LITERAL_PATHSPECS", "1").text()?;
+            blocked.extend((!listed.is_empty()).then(|| format!("{path} (your ignored file is in the way)")));
+        }
+        // git would pass over these, and report success.
+        let (changed, entries) =
+            (Difference::list(&self.difference(&now.tree, &merged)?), with_index(&["ls-files", "-z", "-t"]).text()?);
+        let skipped: HashSet<_> = entries.split('\0').filter_map(|entry| entry.strip_prefix("S ")).collect();
+        let hidden = changed.iter().filter(|change| skipped.contains(&*change.path));
+        blocked
+            .extend(hidden.map(|change| {
+                format!("{} (it is outside your sparse checkout, or marked skip-worktree)", change.path)
+            }));
+        if !blocked.is_empty() {
+            return Ok(Merged::Conflicts(blocked));
+        }
+        with_index(&["read-tree", "-m", "-u", &now.tree, &merged]).bytes().map(|_| Merged::Clean)
+    }
+
+    /// Moves the change onto a new snapshot of the user's files. Conflicts stay in it, with their markers.
+    pub fn rebase(&self, task: &mut Task) -> Result<Merged> {
+        let now = Snapshot::of(|arguments| self.git(arguments))?;
+        let (tree, merged) = self.merge(task, &now.tree)?;
+        let base = self.commit(&now.tree, "HEAD", "base")?;
+        (task.commit, task.base) = (Some(self.commit(&tree, &base, "change")?), Some(base));
+        Ok(merged)
+    }
+}
