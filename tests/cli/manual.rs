@@ -58,7 +58,7 @@ fn every_command_has_an_example_and_is_in_the_reference() {
     let helps = helps(&Sandbox::new(), "");
     assert!(helps.len() > 40);
     for (command, help) in helps {
-        assert!(help.contains("\nExample") && help.contains(&format!("\n  gstack{command} ").trim_end()), "{help}");
+        assert!(help.contains("\nExample") && help.contains(&format!("\n  gstack{command}")), "{help}");
         let help: Vec<_> = help.lines().map(str::trim_end).collect();
         reference += &format!("\n## gstack{command}\n\n```text\n{}\n```\n", help.join("\n"));
     }
