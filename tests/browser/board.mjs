@@ -33,6 +33,7 @@ await page.reload();
 await see("No tasks yet");
 await page.keyboard.press("n");
 assert.equal(await page.getByLabel("Title").inputValue(), "Greet by name");
+await page.getByLabel("OpenSpec change").fill("greet");
 await shot("new");
 await page.keyboard.press("Enter");
 
@@ -86,6 +87,7 @@ await page.setViewportSize({ width: 1280, height: 900 });
 await column("Done").getByRole("button").click();
 await see("The name is never used", card);
 await see("+Hello, name 3", card);
+await see("SHALL greet by name", card.locator("blockquote"));
 await shot("card-dark");
 await page.emulateMedia({ colorScheme: "light" });
 await press("Split");

@@ -153,6 +153,10 @@ fn a_person_adds_answers_reads_and_applies_in_a_browser() {
     );
     sandbox.workers(&coder, &judge);
 
+    sandbox.write("openspec/changes/greet/proposal.md", "# Why\n\nThe first line of a.txt SHALL greet by name.\n");
+    sandbox.skill(".claude/skills/openspec-apply-change", "");
+    sandbox.fake("openspec", r#"echo '{"state": "ready"}'"#);
+
     let tools = std::env::var("REAL_TOOLS").unwrap();
     let mut node = sandbox.sealed(format!("{tools}/node"));
     node.arg(repository().join("tests/browser/board.mjs"))
