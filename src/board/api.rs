@@ -133,7 +133,7 @@ async fn act(
         "revise" => queue.revise(id, &text),
         "cancel" => queue.cancel(id),
         "discard" => queue.discard(id),
-        "apply" => queue.apply(id, Some(&commit.context("apply needs the commit that was shown")?)),
+        "apply" => queue.apply(id, Some(&commit.context("apply needs the commit that was shown")?)).map(drop),
         _ => bail!("there is no action `{name}`"),
     })
     .await

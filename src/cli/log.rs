@@ -4,7 +4,6 @@ use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser;
 
 use super::{Answer, ui};
-use crate::config::Places;
 use crate::reflect::decisions::{self, Decision};
 use crate::text::count;
 
@@ -55,7 +54,7 @@ enum Command {
 }
 
 pub fn run(args: Args) -> Result<Answer> {
-    let project = Places::find()?.project;
+    let project = crate::tasks::home_places()?.0.project;
     match args.command {
         Command::Add { step, decision, reason, evidence, result } => {
             let row =

@@ -126,7 +126,10 @@ pub fn run(args: Args) -> Result<Answer> {
         Command::Answer { id, text } => queue.answer(id, &text).map(|()| id),
         Command::Revise { id, text } => queue.revise(id, &text.unwrap_or_default()).map(|()| id),
         Command::Cancel { id } => queue.cancel(id).map(|()| id),
-        Command::Apply { id, commit } => queue.apply(id, commit.as_deref()).map(|()| id),
+        Command::Apply { id, commit } => queue.apply(id, commit.as_deref()).map(|notice| {
+            notice.inspect(|notice| ui::note(notice));
+            id
+        }),
         Command::Discard { id } => queue.discard(id).map(|()| id),
     };
     let summary = queue.detail(changed?)?.summary;
@@ -210,7 +213,9 @@ fn describe(Detail { summary, brief, worktree, jobs, events }: &Detail) -> Resul
         );
     }
     if let Some(question) = &summary.question {
-        writeln!(text, "\n{}\n`gstack task answer {} TEXT` carries on.", paint(WARN, question), summary.id)?;
+        writeln!(text, "\n{}", paint(WARN, question))?;
+        text.extend(summary.options.iter().map(|option| format!("- {}\n", printable(option))));
+        writeln!(text, "`gstack task answer {} TEXT` carries on.", summary.id)?;
     }
     Ok(text)
 }

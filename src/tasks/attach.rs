@@ -237,6 +237,9 @@ impl Queue {
         match job.state {
             State::Completed => Ok(()),
             State::AwaitingInput => refused(format!("{id} waits for an answer; run `gstack agent input`")),
+            _ if work::question_in(message).is_some() => {
+                refused(format!("{id} is not finished: put the question with `gstack agent ask`"))
+            }
             _ => self.on_open_job(&job, || match work::conclude(self, &job, message) {
                 Ok(outcome) => Ok(self.end(&job, &outcome, message)? || self.store.job(id)?.state == State::Completed),
                 Err(error) => refused(format!("{id} is not finished: {error:#}")),

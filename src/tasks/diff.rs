@@ -96,10 +96,13 @@ pub fn files(workspace: &Workspace, task: &Task) -> Result<Vec<FileDiff>> {
 impl Queue {
     pub fn diff(&self, id: TaskId) -> Result<Diff> {
         let task = self.store.task(id)?;
-        let Some(commit) = task.commit.clone() else { return refused(format!("{id} has no frozen change")) };
+        let Some(commit) = task.commit.clone() else {
+            return refused(format!("{id} has no frozen change; `gstack task show {id}` has what it reported"));
+        };
         let workspace = Workspace::new(self, &task)?;
         let mut files = files(&workspace, &task)?;
-        let notices = spec_links::attach(&workspace, &task, &mut files)?;
+        let mut notices = spec_links::attach(&workspace, &task, &mut files)?;
+        notices.extend(workspace.ignored_notice()?);
         Ok(Diff { commit, files, notices })
     }
 

@@ -53,15 +53,8 @@ pub struct Queue {
 impl Queue {
     /// The queue of the project here, or of the one whose worktree this is. Unless it `creates`, no file is made.
     pub fn open(creates: bool) -> Result<Self> {
-        let mut places = Places::find()?;
-        let worktrees = files::resolve(&places.user.state("worktrees")?)?;
-        let own = files::current_dir()?.strip_prefix(&worktrees).ok().and_then(|inside| inside.iter().next());
-        if let Some(folder) = own {
-            let project = files::read_bounded(&worktrees.join(folder).join(PROJECT_FILE), limits::CONFIG_BYTES)
-                .context("this worktree has lost its project")?;
-            places.project = Site::project(str::from_utf8(&project)?.into());
-        }
-        Self::at(places, creates, own.is_some() || std::env::var_os(WORKER_VARIABLE).is_some())
+        let (places, is_in_a_worktree) = home_places()?;
+        Self::at(places, creates, is_in_a_worktree || std::env::var_os(WORKER_VARIABLE).is_some())
     }
 
     /// Another connection, for another thread.
@@ -198,6 +191,19 @@ impl Queue {
         }
         Ok(())
     }
+}
+
+/// The places here, and whether this is a task's worktree. If it is, the project is the one that the task came from.
+pub fn home_places() -> Result<(Places, bool)> {
+    let mut places = Places::find()?;
+    let worktrees = files::resolve(&places.user.state("worktrees")?)?;
+    let own = files::current_dir()?.strip_prefix(&worktrees).ok().and_then(|inside| inside.iter().next());
+    if let Some(folder) = own {
+        let project = files::read_bounded(&worktrees.join(folder).join(PROJECT_FILE), limits::CONFIG_BYTES)
+            .context("this worktree has lost its project")?;
+        places.project = Site::project(str::from_utf8(&project)?.into());
+    }
+    Ok((places, own.is_some()))
 }
 
 pub fn random_token() -> Result<String> {

@@ -226,10 +226,16 @@ impl Queue {
     }
 
     /// Writes the change into the user's files. `shown` is the commit that they looked at, or the start of it.
-    pub fn apply(&self, id: TaskId, shown: Option<&str>) -> Result<()> {
+    /// Returns what they should know of it.
+    pub fn apply(&self, id: TaskId, shown: Option<&str>) -> Result<Option<String>> {
         self.require_person("apply")?;
         let _lock = self.places.project.lock("decisions.lock")?;
         let task = self.store.task(id)?;
+        if actions::get(&task.action)?.step != Step::Code {
+            return refused(format!(
+                "{id} works in place, so it has no change to apply; `gstack task show {id}` has its report"
+            ));
+        }
         let Some(commit) = task.commit.as_ref().filter(|_| task.phase() == Phase::Done) else {
             return refused(format!("{id} is {}; only a change that is done can be applied", name_of(task.phase())));
         };
@@ -256,7 +262,12 @@ impl Queue {
             task.progress = Phase::Applied;
             self.release_followers(task)
         })?;
-        workspace.remove()
+        let notice = workspace.ignored_notice()?;
+        match &notice {
+            Some(notice) => self.store.log(id, "note", notice)?,
+            None => workspace.remove()?,
+        }
+        Ok(notice)
     }
 
     /// Forgets the tasks that were applied, discarded or cancelled, with their worktrees and refs.

@@ -131,3 +131,17 @@ fn eight_processes_drain_the_queue_with_no_job_claimed_twice_or_lost() {
 fn eight_processes_drain_a_thousand_jobs() {
     drain(1000);
 }
+
+#[test]
+fn neither_a_question_nor_a_decision_of_an_attached_coder_is_lost() {
+    use crate::support::Runnable;
+    let sandbox = Sandbox::with_tasks("");
+    sandbox.add_task("One --action preview");
+    let job = sandbox.next_job(&sandbox.attach());
+    let worktree = job["workflow"]["directory"].as_str().unwrap();
+    sandbox.command("log add --step a.b --decision kept --reason why").current_dir(worktree).run().ok();
+    sandbox.run("log show").ok().prints("kept");
+    sandbox.say("finish", &job, r#"{"question": "Which?"}"#).exits(1).says("agent ask");
+    sandbox.run(&format!(r#"agent ask {} --message Which? --options ["old","new"]"#, claim(&job))).ok();
+    sandbox.run("task show t1").prints("- old\n- new");
+}

@@ -204,3 +204,14 @@ fn a_new_store_inherits_no_worktree_and_moves_no_ref() {
     assert!(!sandbox.run("task diff t1").ok().prints("+Two").stdout.contains("+One"));
     assert!(sandbox.git("", "for-each-ref refs/g-stack").contains(&references));
 }
+
+#[test]
+fn an_ignored_file_that_only_the_worktree_has_is_named_and_kept() {
+    let sandbox = done("echo > made.txt; echo secret > ignored.env");
+    let file = worktree_file(&sandbox, "ignored.env");
+    sandbox.run("task diff t1").ok().says("git ignores ignored.env");
+    sandbox.run("task apply t1").ok().says("git ignores ignored.env");
+    assert!(file.exists() && !sandbox.exists("ignored.env"));
+    sandbox.run("task prune").ok();
+    assert!(!file.exists());
+}

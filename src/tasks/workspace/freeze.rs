@@ -57,6 +57,24 @@ impl Workspace<'_> {
         Ok(Difference::list(&self.difference(commits(task)?.1, &self.work()?)?))
     }
 
+    /// Says which ignored files and folders the worktree holds and the user does not, since no change can carry them.
+    pub fn ignored_notice(&self) -> Result<Option<String>> {
+        if !self.worktree.exists() {
+            return Ok(None);
+        }
+        let ignored = self
+            .in_worktree(&["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"])
+            .text()?;
+        let only_here: Vec<_> = ignored.split_terminator('\0').filter(|path| !self.top.join(path).exists()).collect();
+        let named = crate::text::cut(&only_here.join(", "), 400);
+        Ok((!only_here.is_empty()).then(|| {
+            format!(
+                "git ignores {named}, so the change lacks that. It stays in {} until `gstack task prune`",
+                self.worktree
+            )
+        }))
+    }
+
     /// Commits the worktree. `None` if it is no different from the snapshot.
     pub fn freeze(&self, task: &Task) -> Result<Option<String>> {
         let (base, head) = commits(task)?;
