@@ -18,11 +18,16 @@ pub fn regex(pattern: &str) -> Regex {
 /// Where `text` holds a credential. Placeholders and the issuers' own examples are left out.
 pub fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
     static PATTERN: LazyLock<Regex> = LazyLock::new(|| regex(SHAPES));
-    PATTERN.find_iter(text.as_bytes()).map(|found| found.range()).filter(|span| {
-        let is_inside_a_word =
-            text[..span.start].ends_with(|c: char| c.is_ascii_alphanumeric()) && !text[..span.start].ends_with("\\n");
-        !is_inside_a_word && !is_placeholder(&text[span.clone()])
-    })
+    PATTERN
+        .find_iter(text.as_bytes())
+        .map(|found| found.range())
+        .filter(|span| !ends_in_a_word(&text[..span.start]) && !is_placeholder(&text[span.clone()]))
+}
+
+/// The letter of an escape in JSON is no part of a word.
+fn ends_in_a_word(text: &str) -> bool {
+    text.ends_with(|c: char| c.is_ascii_alphanumeric())
+        && !["\\n", "\\t", "\\r"].iter().any(|escape| text.ends_with(escape))
 }
 
 fn is_placeholder(token: &str) -> bool {
@@ -41,10 +46,16 @@ fn is_placeholder(token: &str) -> bool {
 
 /// Credentials that only their setting gives away. In each, the last group is the secret.
 const SETTINGS: &str = r#"(?x)
-      (?i:api[_-]?key|access[_-]?key|secret|token|passw(?:or)?d)(?i:[_-]?key)?\\?["']?\x20?[:=]\x20?(?:\\?["']([^\s"'\\]{6,})\\?["']|([\w+/=.~@!\#%^*-]{8,}))
-    | (?:Bearer|Basic)\x20([\w+/=.~-]{16,})
+      (?i:api[_-]?key|access[_-]?key|secret|token|passw(?:or)?d)(?i:[_-]?key(?:_base)?)?\\?["']?\x20*(?:=>|[:=])\x20*(?:\\?["']([^\s"'\\]{6,})\\?["']|([\w+/=.~@!\#%^*-][\w+/=.~@!\#%^*$&-]{7,}))
+    | (?:[Bb]earer|Basic)\x20([\w+/=.~-]{16,})
     | ://[^\s:/@"']{0,64}:([^\s/@"']{3,})@
-    | (eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,})"#;
+    | (eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,})
+    | (-----BEGIN[A-Z\x20]*PRIVATE\x20KEY-----(?:[^-]|-{1,4}[^-])+-{5,}END[A-Z\x20]*PRIVATE\x20KEY-----)"#;
+
+/// The start of a user's text for a message. It is masked first, since half a credential is no longer recognised.
+pub fn excerpt(text: &str, bytes: usize) -> String {
+    crate::text::cut(&mask(text.into()), bytes)
+}
 
 /// The text with everything that may be a credential replaced. It errs on the side of masking.
 pub fn mask(text: String) -> String {
@@ -59,9 +70,7 @@ pub fn mask(text: String) -> String {
         let (span, bytes) = (secret.range(), secret.as_bytes());
         // `token = read_token` and `token = self.next` are code.
         let is_code = number == 2 && !bytes.iter().any(u8::is_ascii_digit) && !text[..span.start].ends_with('=');
-        let is_inside_a_word = span.start == found.start()
-            && text[..span.start].ends_with(|c: char| c.is_ascii_alphanumeric())
-            && !text[..span.start].ends_with("\\n");
+        let is_inside_a_word = span.start == found.start() && ends_in_a_word(&text[..span.start]);
         (!is_code && !is_inside_a_word).then(|| (span, "[masked]".to_owned()))
     };
     let secrets: Vec<_> = ANY.find_iter(text.as_bytes()).filter_map(secret).collect();

@@ -97,6 +97,7 @@ impl Header {
         let Ok(header) = Self::parse("", repaired.as_bytes()) else { return repaired };
         let ending = if repaired.contains("\r\n") { "\r\n" } else { "\n" };
         let edit = |(key, value): &(&str, String)| match header.entry(key) {
+            Some(entry) if entry.value.is_empty() => (entry.value, format!(" {value}")),
             Some(entry) => (entry.value, value.clone()),
             None => (header.yaml.end..header.yaml.end, format!("{key}: {value}{ending}")),
         };
@@ -191,6 +192,10 @@ impl Header {
             let rest = item.unwrap_or(content);
             match (entries.last_mut(), split_key(rest)) {
                 _ if content.is_empty() => {}
+                // A comment, unless it lies in a block or between quotes.
+                (Some(last), _)
+                    if content.starts_with('#')
+                        && !self.text[last.value.clone()].starts_with(['|', '>', '"', '\'']) => {}
                 (Some(last), _) if !last.value.is_empty() && indent > last.indent => last.value.end = end,
                 (Some(last), None)
                     if indent > last.indent && item.is_none() && self.text[last.key.clone()] == *"description" =>

@@ -77,10 +77,10 @@ impl Layers {
     /// Lays a folder's files over those already there.
     fn add(&mut self, root: &Utf8Path, options: &LoadOptions) -> Result<()> {
         let contents = walk::everything(root, options)?;
-        self.faults.extend(contents.faults);
         // Dot-files belong to the repository or an editor, not to the workflow.
-        let visible =
-            contents.files.into_par_iter().filter(|found| !found.path.split('/').any(|part| part.starts_with('.')));
+        let is_visible = |path: &str| !path.split('/').any(|part| part.starts_with('.'));
+        self.faults.extend(contents.faults.into_iter().filter(|fault| is_visible(path_of(fault, shown(root)))));
+        let visible = contents.files.into_par_iter().filter(|found| is_visible(&found.path));
         for (path, loaded) in
             visible.map(|found| (found.path.clone(), load_file(found, options.cache, false))).collect::<Vec<_>>()
         {
@@ -92,6 +92,11 @@ impl Layers {
         }
         Ok(())
     }
+}
+
+/// The path in the pack of the file that a fault is about.
+fn path_of<'a>(fault: &'a Diagnostic, root: &str) -> &'a str {
+    crate::files::below(root, &fault.source.name).unwrap_or(&fault.source.name)
 }
 
 pub fn load_built_in(options: &LoadOptions) -> Result<Pack> {
@@ -127,6 +132,10 @@ fn assemble(spec_name: String, mut layers: Layers, spec: PackSpec, options: &Loa
     layers.files.retain(|path, _| {
         path == router || !(path == SPEC_FILE || path.eq_ignore_ascii_case("README.md") || skipped.skips(path, path))
     });
+    layers.faults.retain(|fault| {
+        let path = path_of(fault, crate::files::split(&spec_name).0);
+        path == router || !skipped.skips(path, path)
+    });
     if !layers.files.contains_key(router) {
         if let Some(unusable) = layers.faults.iter().find(|fault| Utf8Path::new(&fault.source.name).ends_with(router)) {
             return Err(unusable.clone().into());
@@ -136,7 +145,7 @@ fn assemble(spec_name: String, mut layers: Layers, spec: PackSpec, options: &Loa
             .into());
     }
 
-    let templates = select::globs(&spec.templates)?;
+    let templates = select::file_globs(spec.templates.iter().map(String::as_str))?;
     let mut files = BTreeMap::new();
     for (path, (shown_name, blob)) in layers.files {
         let part = Part::of(&path, router);

@@ -50,10 +50,15 @@ pub fn matching(patterns: &GlobSet, name: &str, folder: &str) -> Vec<usize> {
     std::iter::once(name).chain(paths).flat_map(|candidate| patterns.matches(candidate)).collect()
 }
 
+/// Globs of skills, for which a skill's entry file stands for its folder.
 pub fn globs(patterns: &[String]) -> Result<GlobSet> {
+    file_globs(patterns.iter().map(|pattern| pattern.trim().trim_end_matches(super::ENTRY_FILE)))
+}
+
+pub fn file_globs<'a>(patterns: impl Iterator<Item = &'a str>) -> Result<GlobSet> {
     let mut set = GlobSetBuilder::new();
     for pattern in patterns {
-        let path = pattern.trim().trim_start_matches("./").trim_end_matches(super::ENTRY_FILE).trim_end_matches('/');
+        let path = pattern.trim().trim_start_matches("./").trim_end_matches('/');
         let listed = format!("{{{path}}}");
         let path = if path.contains(',') && !path.contains('{') { &listed } else { path };
         let glob = GlobBuilder::new(if path == "." { "" } else { path }).literal_separator(true).build();

@@ -107,3 +107,8 @@ fn descendants(known: &HashSet<sysinfo::Pid>) -> Vec<sysinfo::Pid> {
     }
     found.split_off(1)
 }
+
+/// A path that starts this program. On Linux it still does after an upgrade has replaced the file.
+pub fn own_program() -> std::io::Result<std::path::PathBuf> {
+    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
+}

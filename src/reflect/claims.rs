@@ -44,13 +44,7 @@ pub fn check(synthesis: &str, folders: &[&Utf8Path]) -> Vec<Claim> {
     let source = Source::new("", String::from_utf8_lossy(&OPENING.replace_all(text.as_bytes(), b"${1}- ${2}")));
     let mut files = Files { folders, line_counts: HashMap::new() };
     let claim = |block: Block| {
-        let text = block.text.trim();
-        let opening = text.trim_start_matches('`').strip_prefix('[').and_then(|rest| rest.split_once(']'));
-        let label =
-            opening.and_then(|(word, _)| LABELS.into_iter().find(|label| label.eq_ignore_ascii_case(word.trim())));
-        let text = opening
-            .filter(|_| label.is_some())
-            .map_or(text, |(_, rest)| rest.strip_prefix('`').unwrap_or(rest).trim_start_matches([':', ' ']));
+        let (label, text) = split_label(&block.text);
         let evidence: Vec<_> = block
             .code
             .iter()
@@ -71,6 +65,15 @@ pub fn check(synthesis: &str, folders: &[&Utf8Path]) -> Vec<Claim> {
     blocks(&source.text).into_iter().filter_map(claim).collect()
 }
 
+fn split_label(text: &str) -> (Option<&'static str>, &str) {
+    let labelled = || {
+        let (word, rest) = text.trim().trim_start_matches('`').strip_prefix('[')?.split_once(']')?;
+        let label = LABELS.into_iter().find(|label| label.eq_ignore_ascii_case(word.trim()))?;
+        Some((Some(label), rest.strip_prefix('`').unwrap_or(rest).trim_start_matches([':', ' '])))
+    };
+    labelled().unwrap_or((None, text.trim()))
+}
+
 /// List items and the paragraphs outside lists. An inner item with no label of its own is detail of the outer one.
 fn blocks(text: &str) -> Vec<Block> {
     let (mut done, mut open) = (Vec::new(), Vec::<Block>::new());
@@ -86,7 +89,9 @@ fn blocks(text: &str) -> Vec<Block> {
             }),
             (Event::Start(tag @ (Tag::Paragraph | Tag::Heading { .. })), None) => {
                 let words = text[span.clone()].to_lowercase();
-                is_among_searches = words.len() < 80 && (words.contains("found nothing") || words.contains("searches"));
+                is_among_searches = words.len() < 80
+                    && (words.contains("found nothing")
+                        || words.trim_start_matches(['#', '*', '_', ' ']).starts_with("searches"));
                 open.extend((tag == Tag::Paragraph).then(|| Block {
                     span,
                     text: String::new(),
@@ -96,7 +101,7 @@ fn blocks(text: &str) -> Vec<Block> {
             }
             (Event::End(TagEnd::Item | TagEnd::Paragraph), Some(block)) if block.span == span => {
                 let Some(block) = open.pop() else { continue };
-                match open.last_mut().filter(|_| !block.text.trim_start_matches(['`', ' ']).starts_with('[')) {
+                match open.last_mut().filter(|_| split_label(&block.text).0.is_none()) {
                     Some(outer) => {
                         outer.text.extend([" ", &block.text]);
                         outer.code.extend(block.code);

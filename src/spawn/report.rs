@@ -80,7 +80,11 @@ impl Cause {
             ),
         ];
         let message = message.to_lowercase();
-        let is_said = |sign: &&str| crate::text::find_word(&message, sign).next().is_some();
+        // `cli.js:401:12` in a stack trace is no status.
+        let is_a_position = |hit: std::ops::Range<usize>| {
+            message[..hit.start].ends_with(':') && message[hit.end..].starts_with([':', ')'])
+        };
+        let is_said = |sign: &&str| crate::text::find_word(&message, sign).any(|hit| !is_a_position(hit));
         SIGNS.iter().find(|(_, signs)| signs.iter().any(is_said)).map(|(cause, _)| *cause)
     }
 

@@ -19,7 +19,7 @@ const STOPPED: u8 = 143;
 
 /// The same program, folder and environment, under a supervisor that expects `input_bytes` on stdin.
 pub fn wrap(program: &Command, input_bytes: usize) -> io::Result<Command> {
-    let mut command = Command::new(std::env::current_exe()?);
+    let mut command = Command::new(crate::platform::process::own_program()?);
     command.args([ARGUMENT, &input_bytes.to_string()]).arg(program.get_program()).args(program.get_args());
     for (name, value) in program.get_envs() {
         match value {

@@ -12,6 +12,8 @@ fn no_claim_escapes_its_check_by_how_it_is_typed() {
         "• [measured] x `gone.rs:9`\n",
         "-\u{a0}[measured] x `gone.rs:9`\n",
         "[guess] a\n[measured] x",
+        "## How it searches\n- x",
+        "- [guess] a\n  - [x] see `src/gone.rs:4`",
     ] {
         sandbox.write("answer.md", format!("{bad}\n- [guess] b\n"));
         sandbox.run("claims answer.md").exits(1).prints("1 problem");
@@ -72,4 +74,17 @@ fn a_flood_of_one_finding_is_counted() {
     let sandbox = Sandbox::new();
     sandbox.skill("pack/a", &"- [b](gone.md)\n".repeat(1_200));
     sandbox.run("check pack --strict").exits(1).prints("and 200 more of this rule");
+}
+
+#[test]
+fn a_comment_an_empty_key_and_a_credential_in_a_header_keep_their_meaning() {
+    let (sandbox, token) = (Sandbox::new(), format!("ghp_{}", "Zq8vT3mK9xLp".repeat(3)));
+    let write = |rest: &str| sandbox.write("pack/a/SKILL.md", format!("---\nname: a\n{rest}\n---\n"));
+    write("description: Deploys\n  #old: text");
+    sandbox.run_unchanging("check pack --fix --strict", 0);
+    write(&format!("description: Use {token} in #ops"));
+    assert!(!sandbox.run("check pack --json").prints("cut-value").stdout.contains(&token[..20]));
+    write("description: A\nallowed-tools: Read\nallowedTools:");
+    sandbox.run("install --project --harness qwen --pack pack").ok();
+    assert!(sandbox.read(".qwen/skills/a/SKILL.md").contains("allowedTools: ["));
 }

@@ -132,3 +132,19 @@ fn additions_join_g_or_replace_their_namesake() {
     assert!(sandbox.read(".pi/skills/g/SKILL.md").contains("`playbooks/release.md`: try it"));
     assert_eq!(sandbox.read(".pi/skills/g/roles/explorer.md"), role_text("explorer"));
 }
+
+#[test]
+fn only_what_is_named_is_a_template_and_only_what_is_shipped_has_to_be_usable() {
+    let sandbox = Sandbox::new();
+    sandbox.run("init acme").ok();
+    sandbox.write("acme/pack.toml", "name = 'acme'\nrouter = 'router.md'\nskip = ['dev']\ntemplates = ['**/SKILL.md']");
+    sandbox.skill("acme/skills/a", "{{ 1 + 1 }}");
+    sandbox.write("acme/skills/a/run.sh", "{{ 2 + 2 }}");
+    sandbox.write("acme/dev/note", "");
+    for link in ["acme/.#router.md", "acme/dev/gone"] {
+        std::os::unix::fs::symlink("nowhere", sandbox.path(link)).unwrap();
+    }
+    sandbox.run("install --project --harness pi --pack acme").ok();
+    assert!(sandbox.read(".pi/skills/acme/skills/a/GUIDE.md").ends_with("2\n"));
+    assert_eq!(sandbox.read(".pi/skills/acme/skills/a/run.sh"), "{{ 2 + 2 }}");
+}

@@ -273,3 +273,23 @@ fn a_backend_that_would_run_the_repositorys_code_is_refused() {
         assert_eq!(spawn().exits(2).says("cannot be told not to").says("another backend").stdout, "");
     }
 }
+
+#[test]
+fn a_line_number_in_a_crash_is_no_status() {
+    let sandbox = Sandbox::new();
+    sandbox.fake("pi", "echo 'TypeError at /lib/cli.js:401:12' >&2; exit 1");
+    let run = sandbox.run("spawn --role explorer --text a").exits(1).prints("TypeError");
+    assert!(!run.stdout.contains("signed"), "{}", run.stdout);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_running_gstack_outlives_its_upgrade() {
+    let sandbox = Sandbox::new();
+    sandbox.fake("codex", &crate::support::fakes::codex_answers("Done."));
+    // The brief is larger than a pipe holds, so gstack is running when its file goes.
+    let script = r#"cp "$0" own; mkfifo pipe; ./own spawn --role explorer --backend codex --brief - < pipe &
+        exec 3> pipe; head -c 100000 /dev/zero | tr '\0' a >&3; rm own; exec 3>&-; wait $!"#;
+    let path = format!("{}:/usr/bin:/bin", sandbox.path("../bin").display());
+    sandbox.sealed("/bin/sh").args(["-c", script, crate::support::GSTACK]).env("PATH", path).run().ok().prints("Done.");
+}

@@ -192,3 +192,22 @@ fn sessions_are_found_by_project_environment_and_id() {
     run("aaa1 --subagents", &[]).ok().prints("[agent-x] assistant: Only README.md");
     sandbox.run("transcript").exits(2).says("found no session");
 }
+
+#[test]
+fn credentials_are_masked_however_they_are_laid_out() {
+    let secret = "Zq8vT3mK9xLp";
+    let [begin, end] = ["BEGIN", "END"].map(|word| format!("-----{word} RSA PRIVATE KEY-----"));
+    for text in [
+        format!("1→{begin}\n2→{secret}\n3→{end}"),
+        format!("-{begin}\r\n-{secret}\r\n-{end}"),
+        format!("password    = \"{secret}\""),
+        format!("'password' => '{secret}'"),
+        format!("SECRET_KEY_BASE={secret}"),
+        format!("DB_PASSWORD=a1$b&{secret}"),
+        format!("authorization: bearer {secret}{secret}"),
+        format!("\\tghp_{}", secret.repeat(3)),
+    ] {
+        let run = read(record(1, None, "user", json!(text)), "").ok().prints("[masked]");
+        assert!(!run.stdout.contains(secret), "{text}");
+    }
+}

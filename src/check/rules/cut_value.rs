@@ -31,7 +31,7 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
                 unit.adapters.iter().map(|adapter| adapter.title.as_str()).take(2).collect::<Vec<_>>().join(", ");
             let message = format!(
                 "` #` starts a comment, so {harnesses} and the rest read only `{}`",
-                crate::text::cut(read, 60)
+                crate::secrets::excerpt(read, 60)
             );
             let fault = document.fault(RULE.name, span.clone(), message).help("put the value in double quotes");
             found.push(if lost.starts_with(' ') { fault } else { fault.fix(written, header.quote(span)) });

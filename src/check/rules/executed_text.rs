@@ -25,8 +25,10 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
         let harnesses =
             unit.harnesses_with(if stands_alone { Quirk::RunsCommands } else { Quirk::RunsCommandsAnywhere });
         if !harnesses.is_empty() && !is_meant() {
-            let message =
-                format!("`{}` is run as a shell command by {harnesses}", crate::text::cut(rest[..length].trim(), 40));
+            let message = format!(
+                "`{}` is run as a shell command by {harnesses}",
+                crate::secrets::excerpt(rest[..length].trim(), 40)
+            );
             found.push(
                 entry
                     .fault(RULE.name, at..at + length + 3, message)

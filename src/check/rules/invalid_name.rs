@@ -13,7 +13,9 @@ rule! {
 fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
     let Some(((entry, header), skill)) = unit.entry().zip(unit.skill()) else { return };
     let message = match header.get("name") {
-        Some(name) if !is_valid_name(name) => format!("`{}` is not a valid skill name", crate::text::cut(name, 80)),
+        Some(name) if !is_valid_name(name) => {
+            format!("`{}` is not a valid skill name", crate::secrets::excerpt(name, 80))
+        }
         None if header.is_unset("name") && !header.text.is_empty() => "the header has no `name`".into(),
         _ => return,
     };
