@@ -29,7 +29,7 @@ pub fn share_copies(store: &Store, records: &Records, targets: &mut [Target]) ->
         let scanned: Vec<_> =
             adapter.skill_folders(store.site)?[1..].iter().filter_map(|folder| files::resolve(folder).ok()).collect();
         let planned = targets.iter().map(|target| (&target.install, &target.tree.skills));
-        let is_left_alone = |other: &&super::Install| targets.iter().all(|target| target.install.key() != other.key());
+        let is_left_alone = |other: &&super::Install| other.is_left_alone(targets);
         let recorded = records.installs().into_iter().filter(is_left_alone).map(|other| (other, &other.skills));
         let copy = planned.chain(recorded).find_map(|(other, skills)| {
             let is_same_pack =

@@ -108,6 +108,14 @@ impl<'a> ExtrasPlan<'a> {
                 adapter.extras.iter().filter(|extra| names.contains(&extra.name) && !dropped.contains(&extra.name))
             {
                 offered.insert(&extra.name);
+                // The skill of that name is the user's own, so nothing of it is ours to approve.
+                if plan
+                    .steps
+                    .iter()
+                    .any(|step| step.action == Action::Skipped && std::ptr::eq(&plan.targets[step.target], target))
+                {
+                    continue;
+                }
                 if store.site.scope == Scope::Project && extra.project.is_none() {
                     self.notes.push(format!("{} takes the extra `{}` only with --user", adapter.title, extra.name));
                     continue;

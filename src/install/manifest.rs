@@ -65,6 +65,10 @@ impl Install {
         (&self.pack, &self.harness, &self.root)
     }
 
+    pub fn is_left_alone(&self, targets: &[super::Target]) -> bool {
+        targets.iter().all(|target| target.install.key() != self.key())
+    }
+
     /// The tree as it was recorded: hashes without content, to compare and never to write.
     pub fn recorded_tree(&self) -> Tree {
         let blob = |record: &FileRecord| {

@@ -133,8 +133,7 @@ impl Plan {
 
     /// The packs that are installed once the plan is applied.
     pub fn packs_after(&self) -> impl Iterator<Item = &str> {
-        let is_left_alone =
-            |install: &&Install| self.targets.iter().all(|target| target.install.key() != install.key());
+        let is_left_alone = |install: &&Install| install.is_left_alone(&self.targets);
         let wanted = self.targets.iter().filter(|target| !target.tree.files.is_empty()).map(|target| &target.install);
         wanted.chain(self.records.shared.installs.iter().filter(is_left_alone)).map(|install| install.pack.as_str())
     }

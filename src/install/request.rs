@@ -163,11 +163,10 @@ impl<'a> Resolver<'a> {
                 resolved.notes.push(format!(
                     "the pack {pack} is gone or cannot be loaded, so its files are compared with the manifest alone"
                 ));
-                resolved.targets.extend(
-                    same_pack
-                        .iter()
-                        .map(|(install, _)| Target { install: install.emptied(), tree: install.recorded_tree() }),
-                );
+                resolved.targets.extend(same_pack.iter().map(|(install, _)| Target {
+                    install: Install { selection: Selection::default(), ..install.emptied() },
+                    tree: install.recorded_tree(),
+                }));
                 continue;
             };
             resolved.targets.extend(loaded.targets);
@@ -344,7 +343,10 @@ impl<'a> Resolver<'a> {
         }
         for install in removed {
             self.store().adapters.get(&install.harness)?;
-            resolved.targets.push(Target { install: install.emptied(), tree: Tree::default() });
+            resolved.targets.push(Target {
+                install: Install { selection: Selection::default(), ..install.emptied() },
+                tree: Tree::default(),
+            });
         }
         let mut seen = HashSet::new();
         resolved.notes.retain(|note| seen.insert(note.clone()));

@@ -52,7 +52,8 @@ pub fn edit(text: Option<&str>, owned: &mut Owned, wanted: &[Entry]) -> Result<O
             property.remove();
         }
     }
-    let is_gone = owned.created.contains(&Vec::new()) && top.properties().is_empty();
+    let is_gone =
+        owned.created.contains(&Vec::new()) && root.to_string().split_whitespace().collect::<String>() == "{}";
     Ok((!is_gone).then(|| format!("{}{root}", if written.starts_with(BOM) { BOM } else { "" })))
 }
 

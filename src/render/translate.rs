@@ -64,7 +64,8 @@ impl<'a> Translator<'a> {
                         .map(|blob| blob.bytes().map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
                         .transpose()?
                         .unwrap_or_default();
-                    let can_add = !text.contains(hide.content.lines().next().unwrap_or_default());
+                    let key = hide.content.lines().next().unwrap_or_default();
+                    let can_add = !text.lines().any(|line| line.starts_with(key));
                     let separator = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
                     let content = [&text, separator, &hide.content].concat().into_bytes();
                     added = can_add.then(|| {

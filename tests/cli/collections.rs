@@ -196,3 +196,17 @@ fn a_files_name_cannot_drive_the_terminal() {
     let text = String::from_utf8(output.stdout).unwrap();
     assert!(text.contains("\u{1b}[32m") && !text.contains("\u{1b}[2J") && !text.contains("\u{1b}]"), "{text:?}");
 }
+
+#[test]
+fn a_selection_that_empties_a_pack_is_remembered() {
+    let sandbox = Sandbox::new();
+    sandbox.skill("one/a", "");
+    sandbox.skill("two/b", "");
+    sandbox.write("g-stack.toml", "[install]\nharnesses = ['pi']\npacks = [{ source = 'one' }, { source = 'two' }]");
+    for line in ["install", "install --only a", "install", "status"] {
+        sandbox.run(line).ok();
+    }
+    assert!(sandbox.exists(".pi/skills/a") && !sandbox.exists(".pi/skills/b"));
+    sandbox.run("uninstall").ok();
+    assert!(!sandbox.exists(".g-stack/manifest.json"));
+}

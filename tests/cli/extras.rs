@@ -82,3 +82,17 @@ fn what_cannot_be_edited_safely_is_left_alone() {
     sandbox.run("uninstall").ok().says("left as it is");
     assert_eq!(sandbox.read("~/.codex/rules/gstack.rules"), "mine");
 }
+
+#[test]
+fn neither_the_users_own_skill_is_approved_nor_their_comment_removed() {
+    let (sandbox, settings) = (Sandbox::new(), ".claude/settings.local.json");
+    let install = "install --project --harness claude-code --extra allow --keep-edits";
+    sandbox.skill(".claude/skills/g", "Mine.");
+    sandbox.run(install).prints("skipped");
+    assert!(!sandbox.exists(settings));
+    sandbox.remove(".claude/skills/g/SKILL.md");
+    sandbox.run(install).ok();
+    sandbox.write(settings, format!("// my note\n{}", sandbox.read(settings)));
+    sandbox.run("uninstall --project").ok();
+    assert!(sandbox.read(settings).contains("my note"));
+}

@@ -190,3 +190,14 @@ fn a_skill_for_codex_alone_is_installed_beside_the_shared_copy() {
         sandbox.run("status --project").ok();
     }
 }
+
+#[test]
+fn a_skill_is_hidden_from_codex_whatever_its_own_settings_mention() {
+    let sandbox = Sandbox::new();
+    sandbox.write("pack/a/SKILL.md", "---\nname: a\ndescription: A.\ndisable-model-invocation: true\n---\n");
+    sandbox.write("pack/a/agents/openai.yaml", "interface:\n  short_description: 'A privacy policy: fast'\n");
+    sandbox.run("install --project --harness codex --pack pack").ok();
+    assert!(
+        sandbox.read(".codex/skills/a/agents/openai.yaml").contains("\npolicy:\n  allow_implicit_invocation: false")
+    );
+}

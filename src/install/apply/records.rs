@@ -20,16 +20,20 @@ pub struct Next {
 
 impl Next {
     pub fn of(plan: &Plan) -> Self {
-        let is_left_alone =
-            |install: &&Install| plan.targets.iter().all(|target| target.install.key() != install.key());
+        let is_left_alone = |install: &&Install| install.is_left_alone(&plan.targets);
         let left_alone =
             |manifest: &Manifest| manifest.installs.iter().filter(is_left_alone).cloned().collect::<Vec<_>>();
         // An install that owns nothing is still recorded if it lies on its own source, so that other packs keep off that.
         let is_on_its_source = |step: &Step| step.wanted.is_some() && step.reason == Some(Reason::Source);
         let mut planned = installs(plan, |step| step.record, is_on_its_source);
-        let sharing = plan.targets.iter().filter(|target| target.tree.is_shared).map(|target| target.install.emptied());
+        // So is one that shares a copy, or whose selection leaves nothing, so that the next install remembers that.
+        let fileless = plan
+            .targets
+            .iter()
+            .filter(|target| target.tree.is_shared || !target.install.selection.is_empty())
+            .map(|target| target.install.emptied());
         planned.extend(
-            sharing.filter(|install| planned.iter().all(|owner| owner.key() != install.key())).collect::<Vec<_>>(),
+            fileless.filter(|install| planned.iter().all(|owner| owner.key() != install.key())).collect::<Vec<_>>(),
         );
         let shared = Manifest::new(planned.into_iter().chain(left_alone(&plan.records.shared)).collect());
         let own_memory: Vec<_> = plan
