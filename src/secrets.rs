@@ -3,17 +3,15 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::bytes::{Regex, RegexBuilder};
+use regex::bytes::Regex;
+
+use crate::text::regex;
 
 const SHAPES: &str = r"(?x)
       sk-ant-[\w-]{32,} | sk-(?:proj|svcacct|admin|or-v1)-[\w-]{32,} | sk-[[:alnum:]]{32,}
     | gh[pousr]_[[:alnum:]]{36,} | github_pat_\w{50,} | glpat-[\w-]{20,} | npm_[[:alnum:]]{36,} | hf_[[:alnum:]]{34,}
     | A[KS]IA[A-Z0-9]{16} | AIza[\w-]{35} | xox[abprs]-\d[\w-]{20,} | [sr]k_live_[[:alnum:]]{20,}
     | -----BEGIN[A-Z\x20]*PRIVATE\x20KEY-----(?:\s|\\n|[[:alnum:]+/=]){60,}";
-
-pub fn regex(pattern: &str) -> Regex {
-    RegexBuilder::new(pattern).unicode(false).build().expect("the pattern is a constant")
-}
 
 /// Where `text` holds a credential. Placeholders and the issuers' own examples are left out.
 pub fn find(text: &str) -> impl Iterator<Item = Range<usize>> {

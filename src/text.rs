@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use regex::bytes::{Regex, RegexBuilder};
+
 pub const BOM: &str = "\u{feff}";
 
 /// The text as a clean editor would have saved it: no BOM, LF line endings.
@@ -84,4 +86,8 @@ pub fn fenced(text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}\n{text}\n{fence}\n")
+}
+
+pub fn regex(pattern: &str) -> Regex {
+    RegexBuilder::new(pattern).unicode(false).build().expect("the pattern is a constant")
 }

@@ -187,11 +187,10 @@ fn outcomes(claims: &[Claim], sources: &Sources, on_conflict: OnConflict) -> Vec
 
 /// Every path that a target wants or that any install has recorded, not yet looked at.
 fn claims<'a>(session: &Session, records: &'a Records, targets: &'a [Target]) -> Vec<Claim<'a>> {
-    let is_selected = |install: &Install| targets.iter().any(|target| target.install.key() == install.key());
     let others = records
         .installs()
         .into_iter()
-        .filter(|install| !is_selected(install) && session.store.adapters.find(&install.harness).is_some());
+        .filter(|install| install.is_left_alone(targets) && session.store.adapters.find(&install.harness).is_some());
     let selected = targets.iter().enumerate().map(|(at, target)| (&target.install, Some(at)));
     let mut claims = Vec::new();
     for (install, target) in selected.chain(others.map(|install| (install, None))) {

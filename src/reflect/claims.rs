@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::diagnostic::Source;
-use crate::secrets::regex;
+use crate::text::regex;
 use crate::{files, limits};
 
 const LABELS: [&str; 3] = ["measured", "inferred", "guess"];

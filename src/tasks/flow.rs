@@ -98,7 +98,7 @@ fn rework(task: &mut Task, ended: Step, verdict: &Verdict, max_reworks: u32) -> 
 /// The same for two outputs that differ only in times, process ids and addresses.
 fn way_of_failing(output: &str) -> String {
     static VARYING: LazyLock<Regex> =
-        LazyLock::new(|| crate::secrets::regex(r"\d+(\.\d+)? ?(ms|s)\b|\d+[.:]\d+|0x[[:xdigit:]]+|\d{4,}"));
+        LazyLock::new(|| crate::text::regex(r"\d+(\.\d+)? ?(ms|s)\b|\d+[.:]\d+|0x[[:xdigit:]]+|\d{4,}"));
     Digest::of(&VARYING.replace_all(output.as_bytes(), b"")).short()
 }
 

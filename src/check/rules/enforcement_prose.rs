@@ -4,7 +4,7 @@ use regex::bytes::Regex;
 
 use crate::check::unit::Unit;
 use crate::diagnostic::Diagnostic;
-use crate::secrets::regex;
+use crate::text::regex;
 
 rule! {
     /// A router pack's text tries to enforce a rule: "you must never", "under no circumstances", or orders in capitals.

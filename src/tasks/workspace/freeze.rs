@@ -54,7 +54,7 @@ impl Workspace<'_> {
         if !self.is_open(task)? {
             return Ok(Vec::new());
         }
-        Ok(Difference::list(&self.difference(commits(task)?.1, &self.work()?)?))
+        self.changes(commits(task)?.1, &self.work()?)
     }
 
     /// Says which ignored files and folders the worktree holds and the user does not, since no change can carry them.
@@ -79,7 +79,7 @@ impl Workspace<'_> {
     pub fn freeze(&self, task: &Task) -> Result<Option<String>> {
         let (base, head) = commits(task)?;
         let tree = self.work().with_context(|| format!("cannot commit the files in {}", self.worktree))?;
-        let changes = Difference::list(&self.difference(base, &tree)?);
+        let changes = self.changes(base, &tree)?;
         if let Some(nested) = changes.iter().find(|change| change.after.starts_with(GITLINK)) {
             bail!(
                 "{} is a git repository of its own, so its files cannot join the change; remove its .git",

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use anyhow::{Result, bail};
 use camino::Utf8Path;
 
-use super::snapshot::{Difference, Snapshot};
+use super::snapshot::Snapshot;
 use super::{Workspace, commits};
 use crate::tasks::model::Task;
 
@@ -40,9 +40,7 @@ impl Workspace<'_> {
             (tree, Merged::Clean) => tree,
             (_, conflicts) => return Ok(conflicts),
         };
-        // git overwrites ignored files without a word, and no snapshot holds them.
-        let added =
-            self.git(&["diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", &now.tree, &merged]).text()?;
+        let changes = self.changes(&now.tree, &merged)?;
         let with_index = |arguments: &[&str]| self.git(arguments).env("GIT_INDEX_FILE", now.index.as_str());
         let obstacle = |path: &str| {
             let is_in_the_way = |above: &&Utf8Path| {
@@ -51,15 +49,15 @@ impl Workspace<'_> {
             Utf8Path::new(path).ancestors().filter(|above| *above != "").find(is_in_the_way).map(ToString::to_string)
         };
         let mut blocked = Vec::new();
-        for path in added.split_terminator('\0').filter_map(obstacle) {
+        // git overwrites ignored files without a word, and no snapshot holds them.
+        for path in changes.iter().filter(|change| change.is_new()).filter_map(|change| obstacle(&change.path)) {
             let listed = with_index(&["ls-files", "--others", "--", &path]).env("GIT_LITERAL_PATHSPECS", "1").text()?;
             blocked.extend((!listed.is_empty()).then(|| format!("{path} (your ignored file is in the way)")));
         }
         // git would pass over these, and report success.
-        let (changed, entries) =
-            (Difference::list(&self.difference(&now.tree, &merged)?), with_index(&["ls-files", "-z", "-t"]).text()?);
+        let entries = with_index(&["ls-files", "-z", "-t"]).text()?;
         let skipped: HashSet<_> = entries.split('\0').filter_map(|entry| entry.strip_prefix("S ")).collect();
-        let hidden = changed.iter().filter(|change| skipped.contains(&*change.path));
+        let hidden = changes.iter().filter(|change| skipped.contains(&*change.path));
         blocked
             .extend(hidden.map(|change| {
                 format!("{} (it is outside your sparse checkout, or marked skip-worktree)", change.path)

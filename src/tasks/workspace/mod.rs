@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use anyhow::{Context, Result, ensure};
 use camino::Utf8PathBuf;
 pub use merge::Merged;
-use snapshot::Snapshot;
+use snapshot::{Difference, Snapshot};
 
 use super::model::Task;
 use super::{PROJECT_FILE, Queue};
@@ -182,6 +182,10 @@ impl<'a> Workspace<'a> {
 
     fn difference(&self, from: &str, to: &str) -> Result<String> {
         self.git(&["diff-tree", "-r", "-z", from, to]).text()
+    }
+
+    fn changes(&self, from: &str, to: &str) -> Result<Vec<Difference>> {
+        Ok(Difference::list(&self.difference(from, to)?))
     }
 
     fn forget(&self, notes: &[&str]) -> Result<()> {
