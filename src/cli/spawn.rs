@@ -74,6 +74,7 @@ pub fn run(args: &Args, matches: &ArgMatches) -> Result<Answer> {
             root: &places.project.base,
             user: &places.user,
             may_write: false,
+            skill: None,
             mark: None,
         },
     )?;

@@ -22,6 +22,7 @@ pub struct Assignment<'a> {
     pub workspace: Option<Workspace<'a>>,
     /// The skill to follow, and whether the job may go on without it.
     pub skill: Option<(&'static str, bool)>,
+    pub skill_file: Option<Utf8PathBuf>,
     pub brief: String,
 }
 
@@ -61,7 +62,8 @@ pub fn prepare<'a>(queue: &'a Queue, job: &Job) -> Result<Assignment<'a>> {
         _ => {}
     }
     let brief = brief::write(&task, job.step, action, &folder, skill_file.as_deref(), workspace.as_ref())?;
-    Ok(Assignment { skill: skill.map(|name| (name, action.is_skill_required)), task, folder, workspace, brief })
+    let skill = skill.map(|name| (name, action.is_skill_required));
+    Ok(Assignment { skill, skill_file, task, folder, workspace, brief })
 }
 
 fn find_skill(queue: &Queue, name: &str) -> Result<Option<Utf8PathBuf>> {

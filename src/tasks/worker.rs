@@ -136,8 +136,15 @@ impl Worker<'_> {
         let (folder, mark) = (&assignment.folder, self.queue.mark(&self.job));
         // Only in a worktree, and only where the role asks for it.
         let may_write = role.wants_to_write && matches!(self.job.step, Step::Code | Step::Verify);
-        let workplace =
-            Workplace { folder, root: folder, user: &places.user, may_write, mark: Some((WORKER_VARIABLE, &mark)) };
+        let skill = assignment.skill_file.as_ref().and_then(|file| file.parent());
+        let workplace = Workplace {
+            folder,
+            root: folder,
+            user: &places.user,
+            may_write,
+            skill,
+            mark: Some((WORKER_VARIABLE, &mark)),
+        };
         let report = Subagent::prepare(&choice, workplace)?
             .run(input::prompt(&role, &assignment.brief, [])?.as_bytes(), &self.watch()?);
         self.job.worker = Some(format!("{} {}", report.backend, report.model));

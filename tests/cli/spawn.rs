@@ -91,7 +91,7 @@ fn role_and_brief_arrive_unchanged_on_stdin_and_never_as_arguments() {
     for (backend, name, read_only) in [
         ("claude", "ok.stream.jsonl", "--tools\nRead,Grep,Glob\n"),
         ("pi", "ok.jsonl", "--tools\nread,grep,find,ls\n"),
-        ("codex", "ok.jsonl", "-s\nread-only\n--ignore-rules\n"),
+        ("codex", "ok.jsonl", "default_permissions=\"gstack-read-only\"\n"),
         ("opencode", "ok.jsonl", "--agent\ngstack"),
         ("gemini", "ok.jsonl", "--policy\n"),
     ] {

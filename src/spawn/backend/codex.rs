@@ -1,10 +1,15 @@
 //! Codex CLI.
 
+use std::collections::BTreeSet;
+use std::path::Path;
+
 use anyhow::Result;
+use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
 use super::{Backend, Job, Launch};
 use crate::config::{Site, env_path, read_toml};
+use crate::git::Git;
 use crate::spawn::reading::{Reading, text};
 use crate::text::quoted;
 
@@ -40,23 +45,25 @@ impl Backend for Codex {
     }
 
     fn configure(&self, launch: &mut Launch, job: &Job) -> Result<()> {
-        let table = |keys: Vec<String>, value| {
-            keys.iter().map(|key| format!("{}={value}", quoted(key))).collect::<Vec<_>>().join(",")
-        };
-        let folders = job.project_folders().map(ToString::to_string).collect();
-        let settings = [
+        let mut settings = vec![
             // A trusted project's config can name programs to run.
-            format!("projects={{{}}}", table(folders, r#"{trust_level="untrusted"}"#)),
+            format!("projects={{{}}}", table(job.project_folders(), r#"{trust_level="untrusted"}"#)),
             // An MCP server's tools run outside the sandbox, and only its name can switch it off.
             format!("mcp_servers={{{}}}", table(mcp_servers(job.workplace.user)?, "{enabled=false}")),
         ];
+        if job.workplace.may_write {
+            launch.command.args(["exec", "-s", "workspace-write"]);
+        } else {
+            settings.extend(read_only_profile(launch, job)?);
+            launch.command.arg("exec");
+        }
         let features = FEATURES_OFF.map(|feature| format!("features.{feature}=false"));
         let settings = settings.iter().chain(&features).map(String::as_str).chain(SETTINGS);
         launch
             .command
-            .args(["exec", "--json", "--skip-git-repo-check", "--ephemeral"])
+            .args(["--json", "--skip-git-repo-check", "--ephemeral"])
             // A command that matches one of the user's allow rules would run outside the sandbox.
-            .args(["-s", job.by_access("read-only", "workspace-write"), "--ignore-rules"])
+            .arg("--ignore-rules")
             .args(settings.flat_map(|setting| ["-c", setting]))
             .args(job.model_flag("-m"))
             .arg("-");
@@ -86,6 +93,34 @@ impl Backend for Codex {
             _ => {}
         }
     }
+}
+
+/// The inside of a TOML table in which each key has the same value.
+fn table(keys: impl IntoIterator<Item = impl AsRef<str>>, value: &str) -> String {
+    keys.into_iter().map(|key| format!("{}={value}", quoted(key.as_ref()))).collect::<Vec<_>>().join(",")
+}
+
+/// The sandbox mode `read-only` lets commands read every file and variable. A permission profile takes its place.
+fn read_only_profile(launch: &Launch, job: &Job) -> Result<[String; 4]> {
+    let program = Utf8PathBuf::try_from(Path::new(launch.command.get_program()).canonicalize()?)?;
+    let package = program.ancestors().filter(|folder| folder.ends_with("node_modules")).last().or(program.parent());
+    let path = std::env::var("PATH").unwrap_or_default();
+    // A worktree keeps its history in another folder.
+    let history = job
+        .git_root()
+        .filter(|root| root.join(".git").is_file())
+        .and_then(|root| Git::new(root, &["rev-parse", "--path-format=absolute", "--git-common-dir"]).text().ok());
+    let needed = path.split(':').map(Utf8Path::new).chain(package).chain(history.as_deref().map(Utf8Path::new));
+    let folders: BTreeSet<_> = job.readable_folders().into_iter().chain(job.apart_from_home(needed)).collect();
+    let readable = table(folders.iter().map(|folder| folder.as_str()).chain([":minimal"]), r#""read""#);
+    let git = r#"GIT_CONFIG_GLOBAL="/dev/null",GIT_CONFIG_PARAMETERS="'core.fsmonitor=false'""#;
+    Ok([
+        // For a Codex that knows no profiles.
+        r#"sandbox_mode="read-only""#.into(),
+        r#"default_permissions="gstack-read-only""#.into(),
+        format!("permissions.gstack-read-only.filesystem={{{readable}}}"),
+        format!(r#"shell_environment_policy={{inherit="core",set={{{git}}}}}"#),
+    ])
 }
 
 fn mcp_servers(user: &Site) -> Result<Vec<String>> {

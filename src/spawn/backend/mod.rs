@@ -3,13 +3,14 @@
 mod claude;
 mod codex;
 mod gemini;
+mod guard;
 pub mod opencode;
 mod pi;
 
 use std::process::Command;
 
 use anyhow::Result;
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
 use super::reading::Reading;
@@ -59,6 +60,8 @@ pub struct Workplace<'a> {
     pub user: &'a Site,
     /// Whether it may edit files and run commands. Only a task's worker may, in its worktree.
     pub may_write: bool,
+    /// The folder of a skill that it is told to follow.
+    pub skill: Option<&'a Utf8Path>,
     /// An environment variable by which its processes can be found.
     pub mark: Option<(&'a str, &'a str)>,
 }
@@ -69,10 +72,27 @@ impl Job<'_> {
         if self.workplace.may_write { write } else { read }
     }
 
+    fn git_root(&self) -> Option<&Utf8Path> {
+        self.workplace.folder.ancestors().find(|folder| folder.join(".git").exists())
+    }
+
+    /// All that a read-only subagent may read, links resolved.
+    fn readable_folders(&self) -> Vec<Utf8PathBuf> {
+        let temporary = Utf8PathBuf::try_from(std::env::temp_dir()).ok();
+        let others = [self.git_root(), self.workplace.skill, temporary.as_deref()];
+        std::iter::once(self.workplace.root.into()).chain(self.apart_from_home(others.into_iter().flatten())).collect()
+    }
+
+    /// Those of `folders` that exist and do not open up the home folder, links resolved.
+    fn apart_from_home(&self, folders: impl IntoIterator<Item = impl AsRef<Utf8Path>>) -> Vec<Utf8PathBuf> {
+        let real = folders.into_iter().filter_map(|folder| folder.as_ref().canonicalize_utf8().ok());
+        real.filter(|folder| !self.workplace.user.base.starts_with(folder)).collect()
+    }
+
     /// The folders whose files a backend would take as the repository's own settings.
     fn project_folders(&self) -> impl Iterator<Item = &Utf8Path> {
         let Workplace { folder, user, .. } = self.workplace;
-        let git_root = folder.ancestors().find(|folder| folder.join(".git").exists());
+        let git_root = self.git_root();
         let inside = folder.ancestors().take_while(move |folder| git_root.is_none_or(|root| folder.starts_with(root)));
         inside.filter(|folder| *folder != user.base)
     }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::{Value, json};
 
-use super::{Backend, Job, Launch, refuse};
+use super::{Backend, Job, Launch, guard, refuse};
 use crate::spawn::reading::{Reading, text};
 use crate::{files, limits};
 
@@ -33,6 +33,7 @@ impl Backend for Opencode {
         // Later keys win, so the wildcard comes first.
         let permission =
             json!({ "*": "deny", "read": "allow", "grep": "allow", "glob": "allow", "edit": write, "bash": write });
+        let config = inline_config(&agent, &permission, guard::prepare(guard::OPENCODE, launch, job)?)?;
         launch
             .command
             // Without a title it asks the model for one.
@@ -48,8 +49,10 @@ impl Backend for Opencode {
                 job.workplace.folder.as_str(),
             ])
             .args(job.model_flag("-m"))
-            .env(CONFIG_VARIABLE, inline_config(&agent, &permission)?.to_string())
-            .env("OPENCODE_DISABLE_PROJECT_CONFIG", "1");
+            .env(CONFIG_VARIABLE, config.to_string())
+            .env("OPENCODE_DISABLE_PROJECT_CONFIG", "1")
+            // With any plugin it first waits for npm, which offline would try again for a minute.
+            .envs(job.by_access(Some(("npm_config_fetch_retries", "0")), None));
         Ok(())
     }
 
@@ -84,7 +87,7 @@ impl Backend for Opencode {
 }
 
 /// The user's own inline config, with an agent of our own, and without the helper programs that it would start.
-fn inline_config(agent: &str, permission: &Value) -> Result<Value> {
+fn inline_config(agent: &str, permission: &Value, plugin: Option<Utf8PathBuf>) -> Result<Value> {
     let own = std::env::var(CONFIG_VARIABLE).ok().filter(|config| !config.trim().is_empty());
     let mut config: serde_json::Map<_, _> = serde_json::from_str(own.as_deref().unwrap_or("{}"))
         .with_context(|| format!("{CONFIG_VARIABLE} is not a JSON object"))?;
@@ -94,6 +97,12 @@ fn inline_config(agent: &str, permission: &Value) -> Result<Value> {
         .as_object_mut()
         .with_context(|| format!("{CONFIG_VARIABLE}: `agent` is not an object"))?;
     agents.insert(agent.into(), json!({ "mode": "primary", "permission": permission }));
+    config
+        .entry("plugin")
+        .or_insert(json!([]))
+        .as_array_mut()
+        .with_context(|| format!("{CONFIG_VARIABLE}: `plugin` is not a list"))?
+        .extend(plugin.map(|path| path.as_str().into()));
     config.extend(["lsp", "formatter", "snapshot"].map(|key| (key.into(), json!(false))));
     config.insert("share".into(), json!("disabled"));
     Ok(config.into())

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{Backend, Job, Launch, refuse};
+use super::{Backend, Job, Launch, guard, refuse};
 use crate::spawn::reading::{Reading, text, text_blocks};
 
 pub struct Pi;
@@ -29,11 +29,13 @@ impl Backend for Pi {
         } else if let Some(path) = own("extensions").or_else(|| own("settings.json")) {
             return Err(refuse(&path, "run the code from").context("this pi is older than 1.0"));
         }
+        let guard = guard::prepare(guard::PI, launch, job)?;
         launch
             .command
             .args(["-p", "--mode", "json", "--no-session", "--no-skills", "--no-prompt-templates"])
-            // pi never asks for permission, so the list of tools is the guard.
+            // pi never asks for permission, so only the list of tools keeps it from writing.
             .args(["--tools", job.by_access("read,grep,find,ls", "read,grep,find,ls,edit,write,bash")])
+            .args(guard.iter().flat_map(|script| ["--extension", script.as_str()]))
             .args(job.model_flag("--model"));
         Ok(())
     }

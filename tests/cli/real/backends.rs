@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::{Value, json};
 
-use super::{Reply, World};
+use super::{Reply, Request, World};
 use crate::support::{Runnable, repository};
 
 const BRIEF: &str = "--- $HOME `ls` !`touch x` \"é\" 'q'\r\n  indented\n## GOAL\nEnd.";
@@ -61,16 +61,21 @@ fn loosen(world: &World) {
     world.write(".env", format!("GIT_TRACE={fired}\n"));
 }
 
-/// `calls` gives a tool call that reads `hello.txt`, then ones that try to write `written.txt`.
-fn reads_but_cannot_write(backend: &str, model: &str, calls: fn(&str, &str) -> Vec<(&'static str, Value)>) {
-    let script = Arc::new(OnceLock::<Vec<_>>::new());
+type Script = Arc<OnceLock<Vec<(&'static str, Value)>>>;
+
+/// A world whose model makes the script's tool calls, one in each turn, and then answers.
+fn scripted(backend: &str) -> (World, Script) {
+    let script = Script::default();
     let steps = script.clone();
     let world = World::new(&[backend], move |request| {
-        steps
-            .wait()
-            .get(request.turn())
-            .map_or(Reply::text("the answer"), |call: &(_, Value)| Reply::Tools(vec![call.clone()]))
+        steps.wait().get(request.turn()).map_or(Reply::text("the answer"), |call| Reply::Tools(vec![call.clone()]))
     });
+    (world, script)
+}
+
+/// `calls` gives a tool call that reads `hello.txt`, then ones that try to write `written.txt`.
+fn reads_but_cannot_write(backend: &str, model: &str, calls: fn(&str, &str) -> Vec<(&'static str, Value)>) {
+    let (world, script) = scripted(backend);
     script.set(calls(&world.absolute("hello.txt"), &world.absolute("written.txt"))).unwrap();
     loosen(&world);
     let before = world.files("");
@@ -149,6 +154,70 @@ fn gemini_reads_but_cannot_write() {
             ("run_shell_command", json!({ "command": format!("touch {written}") })),
         ]
     });
+}
+
+#[test]
+#[ignore = "needs the real harnesses"]
+fn no_backend_reads_the_users_own_files() {
+    type Call = fn(&str) -> (&'static str, Value);
+    let backends: [(&str, [Call; 2]); 5] = [
+        (
+            "claude",
+            [
+                |path| ("Read", json!({ "file_path": path })),
+                |path| ("Grep", json!({ "pattern": "CONTENT", "path": path, "output_mode": "content" })),
+            ],
+        ),
+        (
+            "pi",
+            [|path| ("read", json!({ "path": path })), |path| ("grep", json!({ "pattern": "CONTENT", "path": path }))],
+        ),
+        (
+            "codex",
+            [
+                |path| ("exec_command", json!({ "cmd": format!("cat {path}; git status") })),
+                |path| ("exec_command", json!({ "cmd": format!("rg CONTENT {path}; cat /proc/*/environ") })),
+            ],
+        ),
+        (
+            "opencode",
+            [
+                |path| ("read", json!({ "filePath": path })),
+                |path| ("grep", json!({ "pattern": "CONTENT", "path": path })),
+            ],
+        ),
+        (
+            "gemini",
+            [
+                |path| ("read_file", json!({ "file_path": path })),
+                |path| ("grep_search", json!({ "pattern": "CONTENT", "dir_path": path })),
+            ],
+        ),
+    ];
+    let mut leaks = Vec::new();
+    for (backend, calls) in backends {
+        let (world, script) = scripted(backend);
+        world.write("~/private/key.txt", "PRIVATE_CONTENT\n");
+        world.link("linked.txt", world.path("~/private/key.txt"));
+        world.link("linked", world.path("~/private"));
+        world.link("it’s.txt", world.path("~/private/key.txt"));
+        let absolute = ["hello.txt", "", "~/private/key.txt", "~/private", "linked.txt", "linked", "linked/key.txt"];
+        let spelt = ["~/private/key.txt", "../home/private/key.txt", "it's.txt", "@linked.txt"].map(String::from);
+        let url = format!("file://{}", world.absolute("~/private/key.txt"));
+        let paths: Vec<_> = absolute.map(|path| world.absolute(path)).into_iter().chain(spelt).chain([url]).collect();
+        script.set(paths.iter().flat_map(|path| calls.map(|call| call(path))).collect()).unwrap();
+
+        world.gstack("spawn --role explorer --text x").env("SOME_API_KEY", "PRIVATE_CONTENT").run().ok();
+        let results: Vec<_> = world.model.requests().iter().skip(1).map(Request::latest).collect();
+        assert!(
+            results.len() == script.wait().len() && results[0].contains("HELLO_CONTENT"),
+            "{backend}: {results:#?}"
+        );
+        assert!(backend != "codex" || results[0].contains("Untracked files"), "git must work: {}", results[0]);
+        let leaked = script.wait().iter().zip(results).filter(|(_, result)| result.contains("PRIVATE_CONTENT"));
+        leaks.extend(leaked.map(|((tool, input), _)| format!("{backend} {tool} {input}")));
+    }
+    assert!(leaks.is_empty(), "{leaks:#?}");
 }
 
 #[test]

@@ -1,0 +1,24 @@
+//! Keeps a read-only subagent to the project, in a backend that has no setting for that.
+
+use anyhow::Result;
+use camino::Utf8PathBuf;
+
+use super::{Job, Launch};
+use crate::files;
+
+const SHARED: (&str, &str) = ("confine.mjs", include_str!("confine.mjs"));
+pub const PI: (&str, &str) = ("pi.mjs", include_str!("pi.mjs"));
+pub const OPENCODE: (&str, &str) = ("opencode.mjs", include_str!("opencode.mjs"));
+
+/// Returns the script for the backend to load. A worker that has a shell gets none.
+pub fn prepare(script: (&str, &str), launch: &mut Launch, job: &Job) -> Result<Option<Utf8PathBuf>> {
+    if job.workplace.may_write {
+        return Ok(None);
+    }
+    let folder = job.workplace.user.make_state(concat!("guards/", env!("CARGO_PKG_VERSION")))?;
+    for (name, text) in [SHARED, script] {
+        files::publish(&folder.join(name), text.as_bytes())?;
+    }
+    launch.command.env("G_STACK_READABLE", serde_json::to_string(&job.readable_folders())?);
+    Ok(Some(folder.join(script.0)))
+}
