@@ -31,7 +31,7 @@ impl Git {
         let mut command = Command::new("git");
         command
             .current_dir(folder)
-            .args(["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"])
+            .args(["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "core.quotePath=false"])
             .args(arguments);
         for variable in REPOSITORY_VARIABLES {
             command.env_remove(variable);

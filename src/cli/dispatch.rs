@@ -64,6 +64,9 @@ pub fn approve(queue: &Queue, trust: bool) -> Result<bool> {
         return Ok(true);
     }
     ui::eprint(&printable(&approval::request(queue, &settings)));
+    if settings.verify.is_empty() {
+        ui::note("with no `verify` commands under [dispatch], a model finds and runs the project's checks");
+    }
     let mut reply = String::new();
     if !trust && std::io::stdin().is_terminal() {
         ui::eprint("Go ahead? [y/N] ");

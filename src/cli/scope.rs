@@ -26,6 +26,13 @@ impl ScopeArgs {
     pub fn chosen(&self) -> Option<Scope> {
         self.user.then_some(Scope::User).or(self.project.then_some(Scope::Project))
     }
+
+    /// Says so where the default scope passes over a project's install.
+    pub fn note_the_project(&self, context: &Context, command: &str) {
+        if self.chosen().is_none() && context.scope == Scope::User && context.places.project.manifest.exists() {
+            super::ui::note(&format!("this project has an install of its own: see `gstack {command} --project`"));
+        }
+    }
 }
 
 #[derive(clap::Args)]

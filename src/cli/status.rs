@@ -26,7 +26,9 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Answer> {
     let context = Context::load(args.scope.chosen())?;
-    Sync::new(&context, Mode::Status).finish(args.json)
+    let answer = Sync::new(&context, Mode::Status).finish(args.json)?;
+    args.scope.note_the_project(&context, "status");
+    Ok(answer)
 }
 
 pub fn nothing_installed(context: &Context) -> anyhow::Error {

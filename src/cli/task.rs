@@ -11,7 +11,7 @@ use super::ui::{self, BOLD, DIM, INFO, WARN, paint};
 use crate::spawn::input;
 use crate::tasks::Queue;
 use crate::tasks::diff::Diff;
-use crate::tasks::model::{Event, TaskId, name_of};
+use crate::tasks::model::{Event, State, TaskId, name_of};
 use crate::tasks::person::NewTask;
 use crate::tasks::view::{Detail, Summary};
 use crate::text::{count, cut, printable};
@@ -126,13 +126,21 @@ pub fn run(args: Args) -> Result<Answer> {
         Command::Answer { id, text } => queue.answer(id, &text).map(|()| id),
         Command::Revise { id, text } => queue.revise(id, &text.unwrap_or_default()).map(|()| id),
         Command::Cancel { id } => queue.cancel(id).map(|()| id),
-        Command::Apply { id, commit } => queue.apply(id, commit.as_deref()).map(|notice| {
-            notice.inspect(|notice| ui::note(notice));
-            id
-        }),
+        Command::Apply { id, commit } => {
+            queue.apply(id, commit.as_deref())?.inspect(|notice| ui::note(notice));
+            if !args.json {
+                ui::print(
+                    &queue.changed_files(id)?.iter().map(|path| format!("{}\n", printable(path))).collect::<String>(),
+                )?;
+            }
+            Ok(id)
+        }
         Command::Discard { id } => queue.discard(id).map(|()| id),
     };
     let summary = queue.detail(changed?)?.summary;
+    if summary.state == Some(State::Queued) {
+        ui::note("`gstack dispatch` runs it, unless a board or an attached agent is at work");
+    }
     print(
         json!(summary),
         format!(

@@ -33,6 +33,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Answer> {
     let context = Context::load(args.scope.chosen())?;
+    args.scope.note_the_project(&context, "uninstall");
     let request = Request { harnesses: &args.harness, packs: &args.pack, ..Request::default() };
     Sync { request, dry_run: args.dry_run, ..Sync::new(&context, Mode::Uninstall) }.finish(args.json)
 }

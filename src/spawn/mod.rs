@@ -154,6 +154,12 @@ fn launch(name: BackendName, choice: &Choice, workplace: Workplace) -> Result<La
     };
     let backend = backend::get(name).ok_or_else(attached)?;
     let program = which::which(name.name()).map_err(|_| {
+        if choice.source == models::Layer::Default {
+            let names = BackendName::ALL.map(BackendName::name).join(", ");
+            let hint =
+                format!("the user can install any of {names}, such as with `npm install -g {}`", backend.package());
+            return hinted("no backend is on PATH", hint);
+        }
         let hint = format!(
             "the user can install it with `npm install -g {}`, or choose another backend with `gstack models set`",
             backend.package()

@@ -106,6 +106,13 @@ impl Queue {
         Ok(Diff { commit, files, notices })
     }
 
+    /// The paths in a task's frozen change, from the repository's root.
+    pub fn changed_files(&self, id: TaskId) -> Result<Vec<String>> {
+        let task = self.store.task(id)?;
+        let (base, head) = workspace::commits(&task)?;
+        Ok(Workspace::new(self, &task)?.changes(base, head)?.into_iter().map(|change| change.path).collect())
+    }
+
     /// Remembers which commit a person has read, so that `apply` can refuse another.
     pub fn mark_shown(&self, id: TaskId, commit: &str) -> Result<()> {
         let mark = || self.store.save_task(&Task { shown: Some(commit.into()), ..self.store.task(id)? });

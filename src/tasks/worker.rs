@@ -74,7 +74,8 @@ impl Worker<'_> {
         let is_measured = self.job.step == Step::Verify && !self.settings.verify.is_empty();
         let ending = if is_measured { self.verify(&assignment) } else { self.ask_a_model(&assignment) };
         // What the checks leave behind is no part of the next round's change.
-        if let Some(workspace) = assignment.workspace.as_ref().filter(|_| self.job.step == Step::Verify) {
+        let is_reset = !is_measured && matches!(ending, Ok(Ending::Outcome(Outcome::Judged(_), _)));
+        if let Some(workspace) = assignment.workspace.as_ref().filter(|_| self.job.step == Step::Verify && !is_reset) {
             workspace.reset(workspace::commits(&assignment.task)?.1)?;
         }
         ending

@@ -32,7 +32,7 @@ fn apply_merges_every_kind_of_change_with_the_persons_own_edits() {
     assert!(!sandbox.task("t1")["worktree"].as_str().unwrap().starts_with(sandbox.path("").to_str().unwrap()));
     sandbox.write("a.txt", sandbox.read("a.txt").replace('9', "nine"));
     let (index, head) = (std::fs::read(sandbox.path(".git/index")).unwrap(), sandbox.git("", "rev-parse HEAD"));
-    assert!(!sandbox.run("task diff t1").ok().prints("-1\n+one").prints("Binary").stdout.contains("from-"));
+    assert!(!sandbox.run("task diff t1").ok().prints("-1\n+one").prints("b/bin é differ").stdout.contains("from-"));
     sandbox.run("task apply t1").ok();
     assert_eq!(
         ["a.txt", "bin é", "run"].map(|path| sandbox.read(path)),
@@ -44,10 +44,34 @@ fn apply_merges_every_kind_of_change_with_the_persons_own_edits() {
 
     assert!(
         sandbox.git("", "worktree list").lines().count() == 1
-            && !sandbox.git("", "for-each-ref refs/g-stack").is_empty()
+            && !sandbox.git("", "for-each-ref refs/g-stack*").is_empty()
     );
     sandbox.run("task prune").ok();
-    assert_eq!(sandbox.git("", "for-each-ref refs/g-stack"), "");
+    assert_eq!(sandbox.git("", "for-each-ref refs/g-stack*"), "");
+}
+
+#[test]
+fn a_snapshot_outlives_garbage_collection_and_no_push_sends_it() {
+    let sandbox = done("echo > made.txt");
+    sandbox.run("task discard t1").ok();
+    sandbox.git("", "gc --quiet --prune=now");
+    sandbox.run("task diff t1").ok().prints("made.txt");
+    sandbox.git("", "init --quiet --bare ../mirror");
+    sandbox.git("", "push --quiet --mirror ../mirror");
+    assert_eq!(sandbox.git("../mirror", "for-each-ref --format=%(refname)"), "refs/heads/main");
+}
+
+#[test]
+fn prune_removes_the_refs_of_a_task_that_the_first_release_stored() {
+    let sandbox = done("echo > made.txt");
+    for name in sandbox.git("", "for-each-ref --format=%(refname) refs/g-stack*").lines() {
+        let old = format!("refs/g-stack/{}", name["refs/g-stack-".len()..].replacen('-', "/", 1));
+        sandbox.git("", &format!("update-ref {old} {name}"));
+        sandbox.git("", &format!("update-ref -d {name}"));
+    }
+    sandbox.run("task apply t1").ok().prints("made.txt");
+    sandbox.run("task prune").ok();
+    assert_eq!(sandbox.git("", "for-each-ref --format=%(refname)"), "refs/heads/main");
 }
 
 #[test]
@@ -197,12 +221,12 @@ fn apply_does_not_pass_over_a_file_that_git_skips() {
 #[test]
 fn a_new_store_inherits_no_worktree_and_moves_no_ref() {
     let sandbox = done("echo $title > $title");
-    let references = sandbox.git("", "for-each-ref refs/g-stack");
+    let references = sandbox.git("", "for-each-ref refs/g-stack*");
     std::fs::remove_dir_all(sandbox.path(".g-stack")).unwrap();
     sandbox.add_task("Two");
     sandbox.dispatch().ok();
     assert!(!sandbox.run("task diff t1").ok().prints("+Two").stdout.contains("+One"));
-    assert!(sandbox.git("", "for-each-ref refs/g-stack").contains(&references));
+    assert!(sandbox.git("", "for-each-ref refs/g-stack*").contains(&references));
 }
 
 #[test]

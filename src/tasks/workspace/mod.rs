@@ -85,8 +85,9 @@ impl<'a> Workspace<'a> {
         Ok(files::read_optional(&self.note(name), limits::FILE_BYTES)?.map(String::from_utf8).transpose()?)
     }
 
+    /// Snapshots hold untracked files. Like `refs/stash`, a name right below `refs/` is left out of `git push --mirror`.
     fn reference(&self, name: &str) -> String {
-        format!("refs/g-stack/{}/{}-{name}", self.queue.key(), self.name)
+        format!("refs/g-stack-{}-{}-{name}", self.queue.key(), self.name)
     }
 
     /// Commits a tree, and keeps it from git's garbage collection under a name of this task's.
@@ -184,7 +185,7 @@ impl<'a> Workspace<'a> {
         self.git(&["diff-tree", "-r", "-z", from, to]).text()
     }
 
-    fn changes(&self, from: &str, to: &str) -> Result<Vec<Difference>> {
+    pub fn changes(&self, from: &str, to: &str) -> Result<Vec<Difference>> {
         Ok(Difference::list(&self.difference(from, to)?))
     }
 
@@ -204,7 +205,10 @@ impl<'a> Workspace<'a> {
     }
 
     pub fn drop_references(&self) -> Result<()> {
-        let deletions = ["base", "change", "yours"].map(|name| format!("delete {}\n", self.reference(name)));
+        // A stored task from version 0.1.0 has its refs under the second name.
+        let deletions = ["base", "change", "yours"].map(|name| {
+            format!("delete {}\ndelete refs/g-stack/{}/{}-{name}\n", self.reference(name), self.queue.key(), self.name)
+        });
         self.git(&["update-ref", "--stdin"]).input(deletions.concat()).bytes().map(drop)
     }
 }
