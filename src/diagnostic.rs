@@ -6,6 +6,8 @@ use std::sync::{Arc, OnceLock};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::text;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
@@ -63,21 +65,17 @@ impl Diagnostic {
         Self::new(rule, &Source::new(name, ""), 0..0, message)
     }
 
-    /// Points at the first byte of a text file that is not UTF-8.
-    pub fn not_utf8(rule: &'static str, name: &str, bytes: &[u8], error: std::str::Utf8Error) -> Self {
-        let (source, at) = (Source::new(name, String::from_utf8_lossy(bytes)), error.valid_up_to());
-        Self::new(rule, &source, at..at + 1, "the file is not UTF-8 text").help("save it with the encoding UTF-8")
+    /// The text of a file, or the fault of its first byte that is not UTF-8 text.
+    pub fn decode<'a>(rule: &'static str, name: &str, bytes: &'a [u8]) -> Result<&'a str, Self> {
+        text::decode(bytes).map_err(|at| {
+            let source = Source::new(name, String::from_utf8_lossy(bytes));
+            Self::new(rule, &source, at..at + 1, "the file is not UTF-8 text").help("save it with the encoding UTF-8")
+        })
     }
 
-    /// Names pasted punctuation on the line of a syntax error, since it looks like the right character.
+    /// Names pasted punctuation on the line of a syntax error.
     pub fn or_lookalike(self) -> Self {
-        let line = &self.source.text[self.source.line_at(self.span.start).1];
-        let lookalike = line.chars().find_map(|c| match c {
-            '\u{a0}' => Some("a no-break space: type a plain one"),
-            '“' | '”' | '‘' | '’' => Some("curly quotes: type straight ones"),
-            _ => None,
-        });
-        match lookalike {
+        match text::lookalike(&self.source.text[self.source.line_at(self.span.start).1]) {
             Some(what) => self.help(format!("this line has {what}")),
             None => self,
         }
@@ -102,7 +100,7 @@ impl Diagnostic {
     pub fn position(&self) -> (usize, usize) {
         let (line, range) = self.source.line_at(self.span.start);
         let before = &self.source.text[range.start..self.span.start];
-        (line, before.trim_start_matches(crate::text::BOM).chars().count() + 1)
+        (line, text::without_bom(before).chars().count() + 1)
     }
 
     pub fn one_line(&self) -> String {

@@ -1,6 +1,7 @@
 //! Errors that end a command with exit code 2.
 
 use crate::diagnostic::Diagnostic;
+use crate::text;
 
 /// An error that names the next step.
 #[derive(Debug, thiserror::Error)]
@@ -13,6 +14,19 @@ pub struct Hinted {
 pub fn hinted(message: impl Into<String>, hint: impl Into<String>) -> anyhow::Error {
     let (message, hint) = (message.into(), hint.into());
     Hinted { message, hint }.into()
+}
+
+/// The text of a file that must not be quoted, or whose errors need no position.
+pub fn require_text<'a>(name: &str, bytes: &'a [u8]) -> anyhow::Result<&'a str> {
+    text::decode(bytes).map_err(|_| hinted(format!("{name} is not UTF-8 text"), "save it with the encoding UTF-8"))
+}
+
+/// A syntax error on a one-based `line` of `text`, with any pasted punctuation there for its hint.
+pub fn syntax_error(error: impl std::fmt::Display, text: &str, line: usize) -> anyhow::Error {
+    match text.lines().nth(line.saturating_sub(1)).and_then(text::lookalike) {
+        Some(what) => hinted(error.to_string(), format!("that line has {what}")),
+        None => anyhow::anyhow!("{error}"),
+    }
 }
 
 /// Faults in files that people wrote, each shown with its excerpt.

@@ -18,6 +18,12 @@ pub const BRIEFS: usize = 16;
 pub const ANSWER_BYTES: usize = 4 << 20;
 pub const OUTPUT_LINE_BYTES: u64 = 8 << 20;
 
+/// Fails if `what`, of this many bytes, is past `limit`.
+pub fn require(what: &str, bytes: usize, limit: u64) -> anyhow::Result<()> {
+    anyhow::ensure!(bytes as u64 <= limit, "{what} is larger than the limit of {}", size(limit));
+    Ok(())
+}
+
 /// A size as the docs state it, such as `64 MiB`.
 pub fn size(bytes: u64) -> String {
     match bytes {

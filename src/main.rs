@@ -12,6 +12,7 @@ mod error;
 mod files;
 mod git;
 mod install;
+mod json;
 mod limits;
 mod pack;
 mod platform;

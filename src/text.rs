@@ -3,12 +3,44 @@
 use std::borrow::Cow;
 
 use regex::bytes::{Regex, RegexBuilder};
+use unicode_normalization::UnicodeNormalization;
 
 pub const BOM: &str = "\u{feff}";
 
+/// The bytes as text, unless they are in another encoding. Fails with the offset of the first byte that shows it.
+pub fn decode(bytes: &[u8]) -> Result<&str, usize> {
+    let text = str::from_utf8(bytes).map_err(|error| error.valid_up_to())?;
+    // UTF-16 with no byte order mark is often valid UTF-8.
+    memchr::memchr(0, bytes).map_or(Ok(text), Err)
+}
+
+pub fn without_bom(text: &str) -> &str {
+    text.strip_prefix(BOM).unwrap_or(text)
+}
+
+/// The text on one line, with single spaces between its words.
+pub fn squeeze(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// The same for two spellings of a path that Windows or macOS takes for one file.
+pub fn fold_path(path: &str) -> String {
+    if path.is_ascii() { path.to_ascii_lowercase() } else { path.to_lowercase().nfc().collect() }.replace('\\', "/")
+}
+
+/// Names pasted punctuation in `text`, since it looks like the right character.
+pub fn lookalike(text: &str) -> Option<&'static str> {
+    text.chars().find_map(|c| match c {
+        '\u{a0}' => Some("a no-break space: type a plain one"),
+        '“' | '”' | '‘' | '’' => Some("curly quotes: type straight ones"),
+        '：' => Some("a full-width colon: type a plain one"),
+        _ => None,
+    })
+}
+
 /// The text as a clean editor would have saved it: no BOM, LF line endings.
 pub fn clean(text: &str) -> String {
-    text.strip_prefix(BOM).unwrap_or(text).replace("\r\n", "\n")
+    without_bom(text).replace("\r\n", "\n")
 }
 
 /// The text with control characters escaped, so that a file's name or content cannot drive the terminal.

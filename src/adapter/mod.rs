@@ -82,14 +82,13 @@ impl Adapter {
 
     fn read(folder: Utf8PathBuf) -> Result<Self> {
         let mut files = BTreeMap::new();
-        let paths = folder.read_dir_utf8()?.flatten().map(camino::Utf8DirEntry::into_path);
-        for path in paths.filter(|path| path.is_file()) {
+        for path in files::entries(&folder).filter(|path| path.is_file()) {
             let name = path.file_name().unwrap_or_default();
             let bytes = files::read_optional(&path, limits::CONFIG_BYTES)?.unwrap_or_default();
-            match str::from_utf8(&bytes) {
+            match Diagnostic::decode(fault::INVALID_CONFIG, path.as_str(), &bytes) {
                 Ok(text) => drop(files.insert(name.into(), text::clean(text))),
-                Err(error) if matches!(path.extension(), Some("toml" | "md")) && !name.starts_with('.') => {
-                    return Err(Diagnostic::not_utf8(fault::INVALID_CONFIG, path.as_str(), &bytes, error).into());
+                Err(fault) if matches!(path.extension(), Some("toml" | "md")) && !name.starts_with('.') => {
+                    return Err(fault.into());
                 }
                 // What a file manager leaves behind.
                 Err(_) => {}
@@ -114,14 +113,7 @@ pub struct Adapters(Vec<Adapter>);
 impl Adapters {
     /// The built-in adapters, and those in the user's `adapters` folder, which replace their namesakes.
     pub fn load(user: &Site) -> Result<Self> {
-        let added = user
-            .config
-            .with_file_name("adapters")
-            .read_dir_utf8()
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(camino::Utf8DirEntry::into_path);
+        let added = files::entries(&user.config.with_file_name("adapters"));
         let read = |folder: Utf8PathBuf| Ok(files::is_present_as_named(&folder.join(SPEC_FILE))?.then_some(folder));
         let folders = added.map(read).collect::<Result<Vec<_>>>()?;
         let mut adapters = folders.into_iter().flatten().map(Adapter::read).collect::<Result<Vec<_>>>()?;

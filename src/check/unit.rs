@@ -268,5 +268,5 @@ impl<'a> Unit<'a> {
 }
 
 fn as_text(name: String, bytes: &[u8]) -> Option<Page> {
-    Some(Page::literal(Source::new(name, str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'))?)))
+    Some(Page::literal(Source::new(name, crate::text::decode(bytes).ok()?)))
 }

@@ -113,8 +113,7 @@ pub fn run(args: &Args) -> Result<Answer> {
     let reply = match &args.command {
         Command::Report { name, file } => {
             let text = file.as_ref().map(|file| Inputs(&queue.places).text(file)).transpose()?;
-            let report =
-                text.map(|text| serde_json::from_str::<Report>(text.trim_start_matches(crate::text::BOM))).transpose();
+            let report = text.map(|text| serde_json::from_str::<Report>(crate::text::without_bom(&text))).transpose();
             json!({ "sessionId": queue.attach(name, report.context("the report holds something other than `sessionId` and `mcps`")?.unwrap_or_default())? })
         }
         Command::Wait(Waiting { session_id, wait }) => {

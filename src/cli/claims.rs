@@ -36,12 +36,7 @@ pub struct ClaimsJson {
 pub fn run(args: &Args) -> Result<Answer> {
     let places = Places::find()?;
     let text = Inputs(&places).text(&args.file)?;
-    anyhow::ensure!(
-        text.len() as u64 <= limits::SYNTHESIS_BYTES,
-        "{} is larger than the limit of {}",
-        args.file,
-        limits::size(limits::SYNTHESIS_BYTES)
-    );
+    limits::require(args.file.as_str(), text.len(), limits::SYNTHESIS_BYTES)?;
     let claims = claims::check(&text, &[&places.project.base, files::current_dir()?]);
     let problems: usize = claims.iter().map(|claim| claim.problems.len()).sum();
     let ok = problems == 0 && !claims.is_empty();

@@ -16,8 +16,7 @@ pub fn read_toml<T: DeserializeOwned>(path: &Utf8Path, boundary: &Boundary) -> R
 }
 
 pub fn parse_toml<T: DeserializeOwned>(name: &str, bytes: &[u8]) -> Result<T, Diagnostic> {
-    let text =
-        str::from_utf8(bytes).map_err(|error| Diagnostic::not_utf8(fault::INVALID_CONFIG, name, bytes, error))?;
+    let text = Diagnostic::decode(fault::INVALID_CONFIG, name, bytes)?;
     let at = |error: &toml::de::Error, field: Option<String>| {
         let message = field.map_or_else(|| error.message().into(), |field| format!("{field}: {}", error.message()));
         Diagnostic::new(fault::INVALID_CONFIG, &Source::new(name, text), error.span().unwrap_or_default(), message)

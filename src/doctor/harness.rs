@@ -67,8 +67,8 @@ pub fn examine(adapter: &Adapter, places: &Places, installs: &[(Scope, Install)]
         adapter.doctor.sandbox_rules.as_ref().zip(own.first()).filter(|_| adapter.is_on_path())
     {
         let folders = [home.join(&**rules), adapter.root(&places.project)?.join(&**rules)];
-        let mut files = folders.iter().flat_map(|folder| folder.read_dir_utf8().into_iter().flatten().flatten());
-        if !files.any(|file| read(file.path()).is_some_and(|text| text.contains("\"gstack\""))) {
+        let mut rules = folders.iter().flat_map(|folder| files::entries(folder));
+        if !rules.any(|file| read(&file).is_some_and(|text| text.contains("\"gstack\""))) {
             let fix =
                 format!("run `gstack install --{} --harness {name} --extra allow`, or approve each call", scope.name());
             findings.push(Finding::problem(

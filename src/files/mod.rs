@@ -56,6 +56,14 @@ pub fn read_optional(path: &Utf8Path, limit: u64) -> Result<Option<Vec<u8>>> {
     }
 }
 
+/// What a folder holds, sorted. One that cannot be read holds nothing.
+pub fn entries(folder: &Utf8Path) -> std::vec::IntoIter<Utf8PathBuf> {
+    let mut paths: Vec<_> =
+        folder.read_dir_utf8().into_iter().flatten().flatten().map(camino::Utf8DirEntry::into_path).collect();
+    paths.sort();
+    paths.into_iter()
+}
+
 /// Whether a file exists. One whose name differs only in letter case is an error, since it was surely meant.
 pub fn is_present_as_named(path: &Utf8Path) -> Result<bool> {
     if path.exists() {

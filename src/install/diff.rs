@@ -27,10 +27,7 @@ pub fn unified(name: &str, old: Option<&[u8]>, new: Option<&[u8]>) -> String {
     };
     let (old_label, new_label) = (label("a", old), label("b", new));
     let text = |bytes: Option<&[u8]>| {
-        str::from_utf8(bytes.unwrap_or_default())
-            .ok()
-            .filter(|text| !text.contains('\0'))
-            .map(|text| text.replace("\r\n", "\n"))
+        crate::text::decode(bytes.unwrap_or_default()).ok().map(|text| text.replace("\r\n", "\n"))
     };
     let (Some(old_text), Some(new_text)) = (text(old), text(new)) else {
         return format!("Binary files {old_label} and {new_label} differ\n");

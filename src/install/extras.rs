@@ -11,7 +11,7 @@ use super::settings::{self, Entry, Owned};
 use super::{Action, Plan, Store};
 use crate::adapter::ROUTER_NAME;
 use crate::config::{Scope, Site};
-use crate::error::hinted;
+use crate::error::{hinted, require_text};
 use crate::files::{self, Digest, shown};
 use crate::{limits, stored, text};
 
@@ -238,7 +238,7 @@ impl<'a> ExtrasPlan<'a> {
 
 fn read(store: &Store, path: &str) -> Result<(Utf8PathBuf, Option<String>)> {
     let real = store.boundary.resolve(path.into())?;
-    let text = files::read_optional(&real, limits::CONFIG_BYTES)?.map(String::from_utf8).transpose();
-    let text = text.with_context(|| format!("{} is not UTF-8 text", shown(&real)))?;
+    let bytes = files::read_optional(&real, limits::CONFIG_BYTES)?;
+    let text = bytes.map(|bytes| require_text(shown(&real), &bytes).map(String::from)).transpose()?;
     Ok((real, text))
 }

@@ -7,7 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::text::BOM;
+use crate::error::syntax_error;
+use crate::text::{BOM, without_bom};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Entry {
@@ -27,7 +28,8 @@ pub struct Owned {
 /// Makes `wanted` the entries that gstack has in the file. `None` is a file that does not exist.
 pub fn edit(text: Option<&str>, owned: &mut Owned, wanted: &[Entry]) -> Result<Option<String>> {
     let written = text.unwrap_or("{}\n");
-    let root = CstRootNode::parse(written.trim_start_matches(BOM), &ParseOptions::default())?;
+    let root = CstRootNode::parse(without_bom(written), &ParseOptions::default())
+        .map_err(|error| syntax_error(&error, written, error.line_display()))?;
     let top = root.object_value_or_create().context("it is not a JSON object")?;
     for entry in owned.entries.extract_if(.., |entry| !wanted.contains(entry)) {
         let list = entry.list.split_last().and_then(|(key, above)| object_at(&top, above)?.array_value(key));

@@ -113,9 +113,7 @@ impl Header {
         let Some(fences) = find_fences(bytes).map_err(|(at, message, help)| fault(at, message).help(help))? else {
             return Ok(Self::default());
         };
-        let head = &bytes[..fences.body];
-        let text =
-            str::from_utf8(head).map_err(|error| Diagnostic::not_utf8(fault::UNREADABLE_HEADER, name, head, error))?;
+        let text = Diagnostic::decode(fault::UNREADABLE_HEADER, name, &bytes[..fences.body])?;
         let mut header = Self { text: text.into(), opening: fences.opening, yaml: fences.yaml, ..Self::default() };
         let start = if text.starts_with(BOM) { BOM.len() } else { 0 };
         header.flaws.extend((start > 0).then_some(Flaw::Bom));
@@ -247,7 +245,7 @@ impl Header {
     pub fn repaired(&self) -> String {
         let mut text =
             [&self.text[self.opening..self.yaml.start], &self.quoted_yaml(), &self.text[self.yaml.end..]].concat();
-        let comments = self.text[..self.opening].trim_start_matches(BOM).trim_start();
+        let comments = text::without_bom(&self.text[..self.opening]).trim_start();
         if !comments.is_empty() && !text.ends_with('\n') {
             text.push('\n');
         }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
 use serde_json::Value;
@@ -12,7 +12,7 @@ use super::select::{self, Selection};
 use super::walk::{self, Contents, SkillFolder};
 use super::{Content, ENTRY_FILE, Header, LoadOptions, Pack, PackSpec, is_valid_name, load_file};
 use crate::diagnostic::{Diagnostic, Source, fault};
-use crate::error::hinted;
+use crate::error::{hinted, require_text, syntax_error};
 use crate::files::{self, Blob, Boundary, FileCache, HeaderFacts, below, join, shown};
 use crate::{limits, text};
 
@@ -184,8 +184,10 @@ fn duplicates(collection: &Collection) -> Vec<Diagnostic> {
 fn read_plugin(root: &Utf8Path) -> Result<Value> {
     let path = Boundary::Project(root.into()).resolve(&root.join(PLUGIN_FILE))?;
     let Some(bytes) = files::read_optional(&path, limits::CONFIG_BYTES)? else { return Ok(Value::Null) };
-    let json = bytes.strip_prefix(text::BOM.as_bytes()).unwrap_or(&bytes);
-    serde_json::from_slice(json).with_context(|| format!("{} is not valid JSON", shown(&path)))
+    let json = text::without_bom(require_text(shown(&path), &bytes)?);
+    serde_json::from_str(json).map_err(|error| {
+        syntax_error(&error, json, error.line()).context(format!("{} is not valid JSON", shown(&path)))
+    })
 }
 
 fn plugin_selection(plugin: &Value) -> Selection {

@@ -13,8 +13,8 @@ use super::{
 };
 use crate::config::parse_toml;
 use crate::diagnostic::{Diagnostic, Source, fault};
-use crate::embedded;
 use crate::files::{self, Blob, join, shown};
+use crate::{embedded, text};
 
 pub struct RouterPack {
     pub name: String,
@@ -152,7 +152,7 @@ fn assemble(spec_name: String, mut layers: Layers, spec: PackSpec, options: &Loa
         let is_template = part != Part::Role && (templates.is_match(&path) || templates.is_match(path.to_lowercase()));
         let is_text = is_template || part != Part::Other || markdown::is_markdown(&path);
         let bytes = if is_text { Some(blob.bytes()?) } else { None };
-        let bytes = bytes.filter(|bytes| is_template || part != Part::Other || str::from_utf8(bytes).is_ok());
+        let bytes = bytes.filter(|bytes| is_template || part != Part::Other || text::decode(bytes).is_ok());
         let source = bytes.and_then(|bytes| {
             read_text(&shown_name, &bytes, part, is_template).map_err(|fault| layers.faults.push(fault)).ok()
         });
@@ -169,7 +169,7 @@ fn assemble(spec_name: String, mut layers: Layers, spec: PackSpec, options: &Loa
 }
 
 fn read_text(name: &str, bytes: &[u8], part: Part, is_template: bool) -> Result<Arc<Source>, Diagnostic> {
-    let text = str::from_utf8(bytes).map_err(|error| Diagnostic::not_utf8(fault::UNUSABLE_FILE, name, bytes, error))?;
+    let text = Diagnostic::decode(fault::UNUSABLE_FILE, name, bytes)?;
     // A template's header is read once it is rendered.
     if part != Part::Other && !is_template {
         Header::parse(name, bytes)?;

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -28,11 +28,7 @@ pub struct Decision {
 
 pub fn append(project: &Site, decision: &Decision) -> Result<()> {
     let row = serde_json::to_string(decision)?;
-    ensure!(
-        row.len() as u64 <= limits::ROW_BYTES,
-        "the row is larger than the limit of {}",
-        limits::size(limits::ROW_BYTES)
-    );
+    limits::require("the row", row.len(), limits::ROW_BYTES)?;
     project.make_state("")?;
     let path = project.state(FILE)?;
     let append = || {

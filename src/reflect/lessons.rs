@@ -47,8 +47,7 @@ pub fn parse(name: &str, written: &str) -> Result<Vec<Lesson>> {
     let mut lessons: Vec<Lesson> = Vec::new();
     for (at, heading) in starts.iter().enumerate() {
         let end = starts.get(at + 1).map_or(text.len(), |next| next.span.start);
-        let (title, body) =
-            (heading.text.split_whitespace().collect::<Vec<_>>().join(" "), text[heading.span.end..end].trim());
+        let (title, body) = (text::squeeze(&heading.text), text[heading.span.end..end].trim());
         ensure!(
             !title.is_empty() && !body.is_empty(),
             "{name}: lesson {} needs both a title and text below it",
@@ -64,7 +63,7 @@ pub fn parse(name: &str, written: &str) -> Result<Vec<Lesson>> {
             "{name}: lesson {} is longer than the limit of {BODY_CHARACTERS} characters",
             at + 1
         );
-        let words = format!("{title} {body}").to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
+        let words = text::squeeze(&format!("{title} {body}").to_lowercase());
         lessons.push(Lesson { id: Digest::of(words.as_bytes()).short(), title, body: body.into() });
     }
     let mut seen = std::collections::HashSet::new();

@@ -187,16 +187,10 @@ fn to_markdown(lesson: &Lesson, url: Option<&str>) -> String {
 
 /// What this project has filed in one tracker, by file name.
 pub fn list(project: &Site, tracker: Tracker) -> Result<Vec<Filed>> {
-    let mut paths: Vec<_> = folder(project, tracker)?
-        .read_dir_utf8()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(camino::Utf8DirEntry::into_path)
-        .collect();
-    paths.sort();
     let mut filed = Vec::new();
-    for path in paths.iter().filter(|path| path.extension() == Some("md")) {
+    for path in
+        files::entries(&folder(project, tracker)?).as_slice().iter().filter(|path| path.extension() == Some("md"))
+    {
         let header = Header::parse(
             shown(path),
             &files::read_optional(&project.boundary.resolve(path)?, limits::CONFIG_BYTES)?.unwrap_or_default(),

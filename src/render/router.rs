@@ -255,13 +255,13 @@ impl<'a> RouterRenderer<'a> {
 
 fn description(page: &Page) -> Result<String, Diagnostic> {
     let header = page.header()?;
-    let words: Vec<_> = header.get("description").unwrap_or_default().split_whitespace().collect();
+    let words = text::squeeze(header.get("description").unwrap_or_default());
     if words.is_empty() {
         let fault =
             page.fault(fault::UNREADABLE_HEADER, header.span("description"), "the header has no `description` text");
         return Err(fault.help("start the file with `---`, a line `description: when to use it`, and `---`"));
     }
-    Ok(words.join(" "))
+    Ok(words)
 }
 
 fn collision(path: &str) -> Diagnostic {

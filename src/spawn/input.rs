@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::io::Read;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::adapter::Adapters;
 use crate::config::Places;
-use crate::error::hinted;
+use crate::error::{hinted, require_text};
 use crate::files::{self, below, shown};
 use crate::install::Store;
 use crate::pack::Header;
@@ -38,7 +38,7 @@ impl Inputs<'_> {
         let text = if is_path { self.text(role.into())? } else { self.named_role(&role.to_lowercase())? };
         let header = Header::parse(role, text.as_bytes())?;
         // Some backends would run that as a command.
-        if text.trim_start_matches(text::BOM).trim_start().starts_with('/') || text.trim().is_empty() {
+        if text::without_bom(&text).trim_start().starts_with('/') || text.trim().is_empty() {
             return Err(hinted(
                 format!("{role} is no role: it is empty or starts with a slash"),
                 "start it with a header or a heading",
@@ -130,26 +130,21 @@ impl Inputs<'_> {
 
 /// The role, then the brief, both unchanged, then the attachments.
 pub fn prompt<'a>(role: &Role, brief: &str, attachments: impl IntoIterator<Item = &'a Attachment>) -> Result<String> {
-    if brief.trim_start_matches(text::BOM).trim().is_empty() {
+    if text::without_bom(brief).trim().is_empty() {
         return Err(hinted("the brief is empty", "say what the subagent should find out"));
     }
     let mut prompt = format!("{}\n\n# Brief\n\n{brief}", role.text);
     for Attachment { name, text } in attachments {
         prompt += &format!("\n\n# Attachment {}\n\n{}", text::quoted(name), text::fenced(text));
     }
-    if prompt.len() as u64 > limits::BRIEF_BYTES {
-        bail!(
-            "the brief with its role and attachments is larger than the limit of {}",
-            limits::size(limits::BRIEF_BYTES)
-        );
-    }
+    limits::require("the brief with its role and attachments", prompt.len(), limits::BRIEF_BYTES)?;
     Ok(prompt)
 }
 
 fn roles_in(additions: &Utf8Path) -> Vec<(String, Utf8PathBuf)> {
-    let paths =
-        additions.join(ROLES).read_dir_utf8().into_iter().flatten().flatten().map(camino::Utf8DirEntry::into_path);
-    paths
+    files::entries(additions)
+        .filter(|folder| folder.file_name().is_some_and(|name| name.eq_ignore_ascii_case(ROLES)))
+        .flat_map(|folder| files::entries(&folder))
         .filter(|path| crate::pack::markdown::is_markdown(path.as_str()))
         .filter_map(|path| Some((path.file_stem()?.to_lowercase(), path)))
         .collect()
@@ -160,23 +155,16 @@ fn read(path: &Utf8Path) -> Result<Vec<u8>> {
 }
 
 pub fn read_text_or_stdin(path: &Utf8Path) -> Result<String> {
-    if path == "-" { utf8("stdin", read_stdin()?) } else { read_text(path) }
+    if path == "-" { Ok(require_text("stdin", &read_stdin()?)?.into()) } else { read_text(path) }
 }
 
 fn read_text(path: &Utf8Path) -> Result<String> {
-    utf8(shown(path), read(path)?)
+    Ok(require_text(shown(path), &read(path)?)?.into())
 }
 
 fn read_stdin() -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     std::io::stdin().take(limits::BRIEF_BYTES + 1).read_to_end(&mut bytes).context("cannot read stdin")?;
-    if bytes.len() as u64 > limits::BRIEF_BYTES {
-        bail!("stdin holds more than the limit of {}", limits::size(limits::BRIEF_BYTES));
-    }
+    limits::require("stdin", bytes.len(), limits::BRIEF_BYTES)?;
     Ok(bytes)
-}
-
-fn utf8(name: &str, bytes: Vec<u8>) -> Result<String> {
-    let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-    text.ok_or_else(|| hinted(format!("{name} is not UTF-8 text"), "save it with the encoding UTF-8"))
 }

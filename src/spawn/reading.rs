@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::report::{Cause, Usage};
+use crate::json::{items, text};
 
 #[derive(Default)]
 pub struct Reading {
@@ -76,15 +77,6 @@ impl Reading {
         self.next_turn();
         (self.narration + &self.streaming).trim_end().into()
     }
-}
-
-/// A JSON string, or the empty one.
-pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-pub fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// The text blocks of a message's content, joined.

@@ -11,8 +11,8 @@ use super::actions::{Action, Change, Check};
 use super::model::Task;
 use crate::error::hinted;
 use crate::files::{self, Digest};
+use crate::json::{items, text};
 use crate::limits;
-use crate::spawn::reading::{items, text};
 
 pub fn folder_of(change: &str) -> String {
     format!("openspec/changes/{change}")
@@ -144,8 +144,8 @@ pub fn check(project: &Utf8Path, check: Check, task: &Task) -> Result<Option<Str
             ensure!(empty.is_none(), "{} is empty", empty.map_or("", |(path, _)| path));
         }
         Check::Archived => {
-            let mut archived = project.join("openspec/changes/archive").read_dir_utf8().into_iter().flatten().flatten();
-            let is_there = archived.any(|entry| entry.file_name().ends_with(&format!("-{change}")));
+            let mut archived = files::entries(&project.join("openspec/changes/archive"));
+            let is_there = archived.any(|folder| folder.as_str().ends_with(&format!("-{change}")));
             ensure!(
                 is_there && !project.join(folder_of(&change)).exists(),
                 "the change `{change}` is not in openspec/changes/archive"

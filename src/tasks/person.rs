@@ -30,11 +30,7 @@ impl NewTask {
             (1..=TITLE_CHARACTERS).contains(&title.chars().count()),
             "a title has 1 to {TITLE_CHARACTERS} characters; put the rest in the brief"
         );
-        ensure!(
-            self.brief.len() as u64 <= limits::CONFIG_BYTES,
-            "the brief is larger than the limit of {}",
-            limits::size(limits::CONFIG_BYTES)
-        );
+        limits::require("the brief", self.brief.len(), limits::CONFIG_BYTES)?;
         let action = actions::get(&name)?;
         openspec::admit(&queue.places.project.base, &name, action, self.change.as_deref())?;
         (action.step == Step::Code).then(|| Workspace::new(queue, &Task::default())).transpose()?;
@@ -116,7 +112,8 @@ impl Queue {
 
     pub fn answer(&self, id: TaskId, answer: &str) -> Result<()> {
         self.require_person("answer")?;
-        require_words(answer)?;
+        ensure!(!answer.trim().is_empty(), "the answer is empty");
+        limits::require("the answer", answer.len(), limits::ROW_BYTES)?;
         self.change_task(id, "answer", answer, |task| {
             let Some(question) = task.question.take() else {
                 return refused(format!("{id} has no open question; it is {}", name_of(task.phase())));
@@ -138,6 +135,7 @@ impl Queue {
     /// Sends a task back. Its change moves onto the user's files as they are now.
     pub fn revise(&self, id: TaskId, request: &str) -> Result<()> {
         self.require_person("revise")?;
+        limits::require("the request", request.len(), limits::ROW_BYTES)?;
         let _lock = self.places.project.lock("decisions.lock")?;
         let mut revised = self.store.task(id)?;
         let is_at_rest = |task: &Task| {
@@ -289,14 +287,4 @@ impl Queue {
 /// Whether its result is in the user's files, or it has none to put there.
 pub fn has_landed(task: &Task) -> bool {
     task.progress == Phase::Applied || (task.progress == Phase::Done && task.commit.is_none())
-}
-
-fn require_words(text: &str) -> Result<()> {
-    ensure!(!text.trim().is_empty(), "the answer is empty");
-    ensure!(
-        text.len() as u64 <= limits::ROW_BYTES,
-        "the answer is larger than the limit of {}",
-        limits::size(limits::ROW_BYTES)
-    );
-    Ok(())
 }

@@ -98,8 +98,8 @@ fn read_plan(workspace: &Workspace, task: &Task, change: &str) -> Result<Plan> {
 }
 
 fn parse(written: &str) -> Result<Vec<serde_json::Value>> {
-    let links: Links = serde_json::from_str(written.trim_start_matches(crate::text::BOM))
-        .with_context(|| crate::text::cut(written, 200))?;
+    let links: Links =
+        serde_json::from_str(crate::text::without_bom(written)).with_context(|| crate::text::cut(written, 200))?;
     ensure!(links.version == 1, "its version is not 1");
     ensure!(links.links.len() <= MAX_LINKS, "it has more than the limit of {MAX_LINKS} links");
     Ok(links.links)

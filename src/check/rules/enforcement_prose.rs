@@ -4,7 +4,7 @@ use regex::bytes::Regex;
 
 use crate::check::unit::Unit;
 use crate::diagnostic::Diagnostic;
-use crate::text::regex;
+use crate::text::{regex, squeeze};
 
 rule! {
     /// A router pack's text tries to enforce a rule: "you must never", "under no circumstances", or orders in capitals.
@@ -23,7 +23,7 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
     for document in unit.documents.iter().filter(|_| unit.router().is_some()) {
         for hit in PATTERN.find_iter(document.text().as_bytes()).filter(|hit| !document.outline.is_in_code(hit.start()))
         {
-            let words = document.slice(&hit.range()).split_whitespace().collect::<Vec<_>>().join(" ");
+            let words = squeeze(document.slice(&hit.range()));
             found.push(
                 document
                     .fault(RULE.name, hit.range(), format!("`{words}` enforces nothing"))

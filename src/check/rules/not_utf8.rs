@@ -10,16 +10,10 @@ rule! {
 
 fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
     let is_reported = |path: &str| path == crate::pack::ENTRY_FILE && unit.entry().is_none();
-    for document in unit
-        .documents
-        .iter()
-        .filter(|document| document.text().contains(char::REPLACEMENT_CHARACTER) && !is_reported(&document.path))
-    {
+    for document in unit.documents.iter().filter(|document| {
+        document.text().contains(['\0', char::REPLACEMENT_CHARACTER]) && !is_reported(&document.path)
+    }) {
         let Some(bytes) = unit.files.get(&document.path).and_then(|blob| blob.bytes().ok()) else { continue };
-        found.extend(
-            str::from_utf8(&bytes)
-                .err()
-                .map(|error| Diagnostic::not_utf8(RULE.name, &document.source.name, &bytes, error)),
-        );
+        found.extend(Diagnostic::decode(RULE.name, &document.source.name, &bytes).err());
     }
 }

@@ -10,8 +10,9 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::branch::{Link, Parent, Tree, key};
-use super::find::{Finder, Session, entries};
+use super::find::{Finder, Session};
 use super::{Events, Format, Index, Kind, lines, text_of};
+use crate::files::entries;
 
 /// What the harness puts into a user's record without the user typing it.
 const INJECTED: [&str; 7] = [

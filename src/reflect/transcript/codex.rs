@@ -7,8 +7,9 @@ use camino::Utf8Path;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::find::{Finder, Session, entries};
+use super::find::{Finder, Session};
 use super::{Events, Format, Index, Kind, lines, text_of};
+use crate::files::entries;
 
 pub struct Codex;
 

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::{FORMATS, Format, lines, opencode};
 use crate::adapter::Adapters;
 use crate::config::Places;
-use crate::error::hinted;
+use crate::error::{hinted, require_text};
 use crate::files::{self, shown};
 
 /// What each harness tells the commands that it runs, and whether that names the session.
@@ -173,13 +173,13 @@ fn of_file(path: Utf8PathBuf, formats: &[&'static dyn Format]) -> Result<Session
         .map_err(anyhow::Error::from)
         .and_then(read)
         .with_context(|| format!("cannot read {}", shown(&path)))?;
+    if let Some(mark @ (b"\xff\xfe" | b"\xfe\xff")) = start.first_chunk() {
+        require_text(shown(&path), mark)?;
+    }
     let start = String::from_utf8_lossy(&start);
     // A later line may quote another format, so the first that tells decides.
-    let texts = start
-        .trim_start_matches(crate::text::BOM)
-        .lines()
-        .map(|line| &line[..line.floor_char_boundary(400)])
-        .chain([&*start]);
+    let texts =
+        crate::text::without_bom(&start).lines().map(|line| &line[..line.floor_char_boundary(400)]).chain([&*start]);
     let format = texts
         .into_iter()
         .find_map(|text| formats.iter().find(|format| format.recognises(text)))
@@ -188,12 +188,4 @@ fn of_file(path: Utf8PathBuf, formats: &[&'static dyn Format]) -> Result<Session
         hinted(format!("{} is no transcript that gstack knows", shown(&path)), "name its harness with --harness")
     })?;
     Ok(Session { format, id: path.file_stem().unwrap_or_default().into(), path: Some(path), updated })
-}
-
-/// What a folder holds, sorted. One that cannot be read holds nothing.
-pub(super) fn entries(folder: &Utf8Path) -> std::vec::IntoIter<Utf8PathBuf> {
-    let mut paths: Vec<_> =
-        folder.read_dir_utf8().into_iter().flatten().flatten().map(camino::Utf8DirEntry::into_path).collect();
-    paths.sort();
-    paths.into_iter()
 }

@@ -9,9 +9,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::branch::key;
-use super::find::{Finder, Session, entries};
+use super::find::{Finder, Session};
 use super::{Events, Format, Index, Kind, lines, text_of};
-use crate::spawn::reading::{items, text};
+use crate::files::entries;
+use crate::json::{items, text};
 use crate::{files, limits};
 
 pub struct Gemini;

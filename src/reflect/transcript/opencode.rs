@@ -13,8 +13,8 @@ use serde_json::value::RawValue;
 use super::find::{Finder, Session};
 use super::lines::Span;
 use super::{Events, Format, Index, Kind};
+use crate::json::{items, text};
 use crate::spawn::backend::opencode::plugin_in;
-use crate::spawn::reading::{items, text};
 use crate::{files, limits};
 
 pub struct Opencode;
@@ -37,13 +37,9 @@ impl Format for Opencode {
     }
 
     fn index(&self, file: &File) -> Result<Index> {
-        ensure!(
-            file.metadata()?.len() <= limits::EXPORT_BYTES,
-            "the export is larger than the limit of {}",
-            limits::size(limits::EXPORT_BYTES)
-        );
+        limits::require("the export", file.metadata()?.len() as usize, limits::EXPORT_BYTES)?;
         let json = std::io::read_to_string(file)?;
-        let export: Export = serde_json::from_str(json.trim_start_matches(crate::text::BOM))?;
+        let export: Export = serde_json::from_str(crate::text::without_bom(&json))?;
         let reverted = export.info["revert"]["messageID"].as_str();
         let is_kept = |message: &&&RawValue| {
             reverted.is_none_or(|id| {

@@ -7,9 +7,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::branch::{Link, Parent, Tree, key};
-use super::find::{Finder, Session, entries};
+use super::find::{Finder, Session};
 use super::{Events, Format, Index, Kind, lines, text_of};
 use crate::config::env_path;
+use crate::files::entries;
 
 pub struct Pi;
 

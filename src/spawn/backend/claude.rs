@@ -4,7 +4,8 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::{Backend, Job, Launch};
-use crate::spawn::reading::{Reading, items, text, text_blocks};
+use crate::json::{items, text};
+use crate::spawn::reading::{Reading, text_blocks};
 
 const READ: &[&str] = &["--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob"];
 const WRITE: &[&str] =

@@ -10,7 +10,8 @@ use serde_json::Value;
 use super::{Backend, Job, Launch};
 use crate::config::{Site, env_path, read_toml};
 use crate::git::Git;
-use crate::spawn::reading::{Reading, text};
+use crate::json::text;
+use crate::spawn::reading::Reading;
 use crate::text::quoted;
 
 /// With the user's own approval settings, a reviewing model could let a command out of the sandbox.

@@ -5,7 +5,8 @@ use serde_json::Value;
 
 use super::{Backend, Job, Launch, Workplace, refuse};
 use crate::files::{self, Digest};
-use crate::spawn::reading::{Reading, text};
+use crate::json::text;
+use crate::spawn::reading::Reading;
 
 /// No approval mode is read-only when headless: the model can leave each of them by itself.
 const POLICY: &str = r#"[[rule]]

@@ -7,7 +7,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::{Value, json};
 
 use super::{Backend, Job, Launch, guard, refuse};
-use crate::spawn::reading::{Reading, text};
+use crate::json::text;
+use crate::spawn::reading::Reading;
 use crate::{files, limits};
 
 const CONFIG_VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";

@@ -6,7 +6,8 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::{Backend, Job, Launch, guard, refuse};
-use crate::spawn::reading::{Reading, text, text_blocks};
+use crate::json::text;
+use crate::spawn::reading::{Reading, text_blocks};
 
 pub struct Pi;
 
