@@ -18,8 +18,8 @@ use tokio_stream::wrappers::WatchStream;
 
 use super::{Board, guard};
 use crate::limits;
+use crate::tasks::add::NewTask;
 use crate::tasks::model::TaskId;
-use crate::tasks::person::NewTask;
 use crate::tasks::{Queue, Refused};
 
 static PAGE: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/board/page");

@@ -1,6 +1,7 @@
 //! The lint pass: rules over a pack and over what it renders to in every harness.
 
 pub mod cost;
+mod document;
 pub mod fix;
 pub mod graph;
 pub mod report;
@@ -9,14 +10,14 @@ mod targets;
 mod unit;
 
 use anyhow::Result;
+use cost::{Cost, Size};
+use graph::Graph;
 use rayon::prelude::*;
+use unit::Unit;
 
 use crate::diagnostic::{Diagnostic, Severity, fault};
 use crate::pack::{Content, Pack, SPEC_FILE};
 use crate::render::{RouterRenderer, Setting};
-use cost::{Cost, Size};
-use graph::Graph;
-use unit::Unit;
 
 #[derive(Default)]
 pub struct Findings {

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::unit::{Destination, Document, Kind, Unit};
+use super::document::Document;
+use super::unit::{Destination, Kind, Unit};
 use crate::files::{self, Blob};
 use crate::pack::markdown;
 use crate::text;

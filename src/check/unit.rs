@@ -2,16 +2,16 @@
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
-use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::cost::Cost;
+use super::document::Document;
 use crate::adapter::{Adapter, Adapters, Quirk};
 use crate::diagnostic::Source;
-use crate::files::{self, Blob, below, join};
-use crate::pack::markdown::{self, Link, Outline};
+use crate::files::{Blob, below, join};
+use crate::pack::markdown::{self, Link};
 use crate::pack::{Collection, ENTRY_FILE, Header, Part, RouterPack, Skill};
 use crate::render::{Page, Rendered, RouterRenderer};
 
@@ -39,52 +39,6 @@ pub struct Router<'a> {
     /// Whether every page could be rendered.
     pub is_whole: bool,
     pub cost: Cost,
-}
-
-pub struct Document {
-    pub path: String,
-    /// `Router` for the file that a harness loads, also in a plain skill.
-    pub part: Part,
-    pub page: Page,
-    pub outline: Outline,
-    /// `None` where it is unreadable, or the file needs none.
-    pub header: Option<Header>,
-}
-
-impl Deref for Document {
-    type Target = Page;
-
-    fn deref(&self) -> &Page {
-        &self.page
-    }
-}
-
-impl Document {
-    fn new(path: &str, part: Part, page: Page, header: Option<Header>) -> Self {
-        Self { path: path.into(), part, outline: Outline::of(page.text()), page, header }
-    }
-
-    pub fn slice(&self, span: &Range<usize>) -> &str {
-        &self.text()[span.clone()]
-    }
-
-    /// The id that a numbered item opens with, such as `build.plan`.
-    pub fn step_id(&self, step: &Range<usize>) -> Option<Range<usize>> {
-        let spans = &self.outline.code_spans;
-        let first =
-            spans.get(spans.partition_point(|span| span.start < step.start)).filter(|span| span.end <= step.end)?;
-        let opens_the_item =
-            self.slice(&(step.start..first.start)).chars().all(|c| c.is_ascii_digit() || ".)` \t*".contains(c));
-        let is_word =
-            |word: &str| !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || c == '-' || c == '_');
-        let id = self.slice(first);
-        (opens_the_item && id.split('.').all(is_word) && (id.contains('.') || self.part == Part::Playbook))
-            .then(|| first.clone())
-    }
-
-    pub fn folder(&self) -> &str {
-        files::split(&self.path).0
-    }
 }
 
 /// Where a path leads once the pack is installed.

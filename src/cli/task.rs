@@ -10,9 +10,9 @@ use super::Answer;
 use super::ui::{self, BOLD, DIM, INFO, WARN, paint};
 use crate::spawn::input;
 use crate::tasks::Queue;
+use crate::tasks::add::NewTask;
 use crate::tasks::diff::Diff;
 use crate::tasks::model::{Event, State, TaskId, name_of};
-use crate::tasks::person::NewTask;
 use crate::tasks::view::{Detail, Summary};
 use crate::text::{count, cut, printable};
 

@@ -8,12 +8,11 @@ mod toml_file;
 use std::num::NonZeroUsize;
 
 use anyhow::Result;
-use schemars::JsonSchema;
-use serde::Deserialize;
-
 pub use edit::set_role;
 pub use places::{LOCAL_CONFIG, Places, Scope, Site, env_path};
 pub use roles::{BackendName, DEFAULT_MODEL, EVERY_ROLE, LocalConfig, Model, RoleConfig, Roles, Timeout};
+use schemars::JsonSchema;
+use serde::Deserialize;
 pub use toml_file::{parse_toml, read_toml};
 
 pub type Vars = serde_json::Map<String, serde_json::Value>;

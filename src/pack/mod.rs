@@ -9,14 +9,12 @@ mod select;
 mod source;
 mod spec;
 mod walk;
-mod yaml;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
-
 pub use header::Header;
 pub use plain::{Collection, Skill};
 pub use router::{Part, RouterPack};

@@ -9,7 +9,6 @@ mod tree;
 mod verbs;
 
 use anyhow::{Context, Result};
-
 pub use page::Page;
 pub use router::{Rendered, RouterRenderer};
 pub use tree::Tree;

@@ -1,7 +1,8 @@
 //! The pool: claims jobs up to the limit that all runners share, and takes over from runners that died.
 
 use std::fs::File;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -149,15 +150,4 @@ enum Claim {
 /// The name comes from the store, so it is hashed into one that cannot leave the folder.
 fn lock_file(runner: &str) -> String {
     format!("runners/{}.lock", files::Digest::of(runner.as_bytes()).short())
-}
-
-impl Queue {
-    /// Puts a job back as it was before it was claimed. Its work stays in the worktree.
-    pub(super) fn requeue(&self, job: &Job) -> Result<()> {
-        let requeue = |_: &mut _, now: &mut Job| {
-            (now.state, now.owner, now.token) = (State::Queued, None, None);
-            self.store.log(job.task, "requeued", "its runner stopped")
-        };
-        self.while_claimed(job, requeue).map(drop)
-    }
 }

@@ -1,8 +1,9 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use crate::check::document::Document;
 use crate::check::targets::{self, Found};
-use crate::check::unit::{Destination, Document, Unit};
+use crate::check::unit::{Destination, Unit};
 use crate::diagnostic::Diagnostic;
 
 rule! {

@@ -3,11 +3,10 @@
 mod json;
 mod text;
 
-pub use json::PlanJson;
-
 use std::collections::HashMap;
 
 use anyhow::Result;
+pub use json::PlanJson;
 
 use super::Answer;
 use super::sync::Companions;

@@ -1,10 +1,9 @@
 //! The manifests and the cache that a plan leaves behind.
 
-use super::is_write;
-
 use anyhow::Result;
 use camino::Utf8Path;
 
+use super::is_write;
 use crate::files::{self};
 use crate::install::manifest::{FileRecord, Install, Manifest};
 use crate::install::store::{CACHE_FILE, LOCAL_FILE};

@@ -1,12 +1,12 @@
 //! Writes a plan's files.
 
-use super::is_write;
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
 
+use super::is_write;
 use crate::files::{self, Facts, Replace, below, join, shown};
 use crate::install::disk::Disk;
 use crate::install::manifest::Manifest;

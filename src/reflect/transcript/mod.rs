@@ -16,14 +16,14 @@ use std::fs::File;
 
 use anyhow::{Context, Result};
 use camino::Utf8Path;
+use find::{Finder, Session};
+use lines::Span;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::files::shown;
 use crate::secrets;
-use find::{Finder, Session};
-use lines::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

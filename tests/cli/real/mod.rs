@@ -11,10 +11,10 @@ use std::ops::Deref;
 use std::path::Path;
 use std::process::Command;
 
+use model::{Model, Reply, Request};
 use serde_json::json;
 
 use crate::support::{GSTACK, Runnable, Sandbox};
-use model::{Model, Reply, Request};
 
 /// A sandbox in which each named CLI is on PATH and signed in to the scripted model.
 pub struct World {

@@ -1,6 +1,7 @@
 //! A scripted model server on loopback. It speaks the four protocols that the harnesses use, and keeps every request.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};

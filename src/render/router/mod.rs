@@ -1,12 +1,14 @@
 //! Renders a router pack as one skill folder with exactly one SKILL.md.
 
+mod entry;
+mod links;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
 use minijinja::value::Serde;
 use minijinja::{Value, context};
-use serde_json::json;
 
 use super::engine::{self, Engine};
 use super::translate::Translator;
@@ -14,7 +16,6 @@ use super::{Page, Setting, Tree};
 use crate::adapter::{Adapter, Verb};
 use crate::diagnostic::{Diagnostic, fault};
 use crate::files::{self, Blob, RelPath, join};
-use crate::pack::markdown::{self, Outline};
 use crate::pack::{ENTRY_FILE, Part, RouterPack};
 use crate::text;
 
@@ -140,59 +141,6 @@ impl<'a> RouterRenderer<'a> {
         }
     }
 
-    fn entry_file(
-        &self,
-        adapter: &Adapter,
-        page: &Page,
-        pages: &BTreeMap<String, Page>,
-        faults: &mut Vec<Diagnostic>,
-    ) -> Result<String, Diagnostic> {
-        let mut playbooks = Vec::new();
-        for (name, path, _) in self.pack.parts(Part::Playbook) {
-            match pages.get(path).map(description) {
-                Some(Ok(description)) => {
-                    playbooks.push(context! { name, path => markdown::path_between(ENTRY_FILE, path), description })
-                }
-                Some(Err(fault)) => faults.push(fault),
-                None => {}
-            }
-        }
-        let header = page.header()?;
-        let mut values = serde_json::Map::from_iter([
-            ("name".into(), json!(self.pack.name)),
-            ("description".into(), json!(description(page)?)),
-        ]);
-        for (key, value) in header.to_json() {
-            values.entry(key).or_insert(value);
-        }
-        for (key, value) in Translator::new(adapter, self.setting.adapters).values(&header) {
-            values.insert(key.into(), serde_json::from_str(&value).unwrap_or_default());
-        }
-        for (key, added) in &adapter.router_header {
-            let value = values.entry(key).or_insert(json!(null));
-            match value {
-                serde_json::Value::Array(items) => items.push(json!(added)),
-                serde_json::Value::String(own) => *value = json!(format!("{own} {added}")),
-                _ => *value = json!(added),
-            }
-        }
-        let is_plain = |key: &str| key.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
-        let line = |(key, value): (&String, _)| {
-            format!("{}: {value}", if is_plain(key) { key.clone() } else { text::quoted(key) })
-        };
-        let body = self.with_installed_links(&self.pack.router, &page.text()[header.text.len()..]);
-        let context = context! {
-            header => values.iter().map(line).collect::<Vec<_>>(),
-            body => text::clean(&body).trim(),
-            playbooks,
-            legend => self.legend(adapter)?,
-            scope => self.setting.scope.name(),
-            project_copy => format!("{}/{}/{}/{ENTRY_FILE}", adapter.paths.project, adapter.paths.skills, self.pack.name),
-            ..self.context(adapter)
-        };
-        self.engine.own(&adapter.name, "router.md.j2", context)
-    }
-
     fn legend(&self, adapter: &Adapter) -> Result<Vec<Value>, Diagnostic> {
         let name = adapter.shown("adapter.toml");
         let render = |line: &Option<String>| match line {
@@ -223,45 +171,6 @@ impl<'a> RouterRenderer<'a> {
             || Diagnostic::of_file(fault::TEMPLATE_ERROR, &name, format!("the adapter's template {name} is missing"));
         self.engine.text(&name, adapter.files.get(file).ok_or_else(missing)?, self.context(adapter))
     }
-
-    /// Points links and paths in code spans at where their targets are installed.
-    fn with_installed_links(&self, path: &str, text: &str) -> String {
-        let installed = self.installed_path(path);
-        let has_moved = files::split(&installed).0 != files::split(path).0;
-        let may_name_a_moved_file =
-            text.contains(files::split(&self.pack.router).1) || text.to_ascii_uppercase().contains("SKILL.MD");
-        if !markdown::is_markdown(path) || !(has_moved || may_name_a_moved_file) {
-            return text.into();
-        }
-        let retarget = |target: &str| {
-            let source =
-                markdown::follow(files::split(path).0, target).filter(|source| self.pack.files.contains_key(source))?;
-            let destination = self.installed_path(&source);
-            (has_moved || destination != source).then(|| markdown::path_between(&installed, &destination))
-        };
-        let outline = Outline::of(text);
-        let links = outline.links.iter().filter(|link| text[link.span.clone()] == link.target).filter_map(|link| {
-            let path_end = link.span.start + link.target.find(['#', '?']).unwrap_or(link.target.len());
-            Some((link.span.start..path_end, retarget(&link.relative()?.0)?))
-        });
-        let paths = outline.code_spans.iter().filter(|span| text[(*span).clone()].contains('/')).filter_map(|span| {
-            let written = &text[span.clone()];
-            let from_the_root = || Some(self.installed_path(written)).filter(|installed| installed != written);
-            Some((span.clone(), retarget(written).or_else(from_the_root)?))
-        });
-        text::replace_ranges(text, links.chain(paths).collect())
-    }
-}
-
-fn description(page: &Page) -> Result<String, Diagnostic> {
-    let header = page.header()?;
-    let words = text::squeeze(header.get("description").unwrap_or_default());
-    if words.is_empty() {
-        let fault =
-            page.fault(fault::UNREADABLE_HEADER, header.span("description"), "the header has no `description` text");
-        return Err(fault.help("start the file with `---`, a line `description: when to use it`, and `---`"));
-    }
-    Ok(words)
 }
 
 fn collision(path: &str) -> Diagnostic {

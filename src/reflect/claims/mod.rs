@@ -1,10 +1,13 @@
 //! Reads a synthesis as claims, and checks what can be checked without running anything.
 
-use std::collections::HashMap;
+mod citations;
+
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
+use citations::Files;
+pub use citations::named_files;
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use regex::bytes::Regex;
 use schemars::JsonSchema;
@@ -12,7 +15,6 @@ use serde::Serialize;
 
 use crate::diagnostic::Source;
 use crate::text::regex;
-use crate::{files, limits};
 
 const LABELS: [&str; 3] = ["measured", "inferred", "guess"];
 
@@ -42,7 +44,7 @@ pub fn check(synthesis: &str, folders: &[&Utf8Path]) -> Vec<Claim> {
         LazyLock::new(|| regex(r"(?mi)^(?:(\x20*)\xe2\x80\xa2\x20*|(`?\[(?:measured|inferred|guess)\]))"));
     let text = crate::text::clean(synthesis).replace('\u{a0}', " ");
     let source = Source::new("", String::from_utf8_lossy(&OPENING.replace_all(text.as_bytes(), b"${1}- ${2}")));
-    let mut files = Files { folders, line_counts: HashMap::new() };
+    let mut files = Files::new(folders);
     let claim = |block: Block| {
         let (label, text) = split_label(&block.text);
         let evidence: Vec<_> = block
@@ -122,101 +124,4 @@ fn blocks(text: &str) -> Vec<Block> {
     }
     done.sort_by_key(|block| block.span.start);
     done
-}
-
-struct Files<'a> {
-    folders: &'a [&'a Utf8Path],
-    /// `None` for a path that is not there.
-    line_counts: HashMap<String, Option<usize>>,
-}
-
-impl Files<'_> {
-    fn problems(&mut self, evidence: &[String], is_measured: bool) -> Vec<String> {
-        static CITATION: LazyLock<Regex> =
-            LazyLock::new(|| regex(r"^([^:#]+)(?::|#L)(\d+(?:(?:-L?|\xe2\x80\x93|,\x20?)\d+)*)(?::\d+)?$"));
-        let (mut problems, mut missing, mut is_supported) = (Vec::new(), Vec::new(), false);
-        for code in evidence.iter().map(|code| code.trim()) {
-            let cited = CITATION
-                .captures(code.as_bytes())
-                .and_then(|parts| Some((&code[parts.get(1)?.range()], &code[parts.get(2)?.range()])));
-            let (path, lines) = cited.unwrap_or((code, ""));
-            let path = &*path.replace('\\', "/");
-            let numbers = || {
-                lines
-                    .split(|c: char| !c.is_ascii_digit())
-                    .filter(|number| !number.is_empty())
-                    .map(|number| number.parse().unwrap_or(usize::MAX))
-            };
-            match self.line_count(path) {
-                Some(count) if numbers().any(|line| line == 0 || line > count) => problems
-                    .push(format!("`{code}` is past the end: the file has {}", crate::text::count(count, "line"))),
-                Some(_) => is_supported = true,
-                None if cited.is_some() && self.could_be_cited(path) => {
-                    problems.push(format!("the project has no file `{path}`"))
-                }
-                None if path.contains('/') && looks_like_a_file(path) => {
-                    missing.push(format!("the project has no file `{path}`"))
-                }
-                None => is_supported |= code.contains(' '),
-            }
-        }
-        // Beside a command or a real citation, a path that is not there may be just what the claim reports.
-        problems.extend(missing.into_iter().filter(|_| is_measured && !is_supported));
-        problems.extend(
-            (is_measured && evidence.is_empty())
-                .then(|| "it is measured, but names no file or command in a code span".into()),
-        );
-        problems
-    }
-
-    /// With a space it is a command, such as `rspec a_spec.rb:9`, only if its last word is a file that is there.
-    fn could_be_cited(&mut self, path: &str) -> bool {
-        let last_word = path.rsplit(' ').next().unwrap_or(path);
-        looks_like_a_file(last_word) && self.line_count(last_word).is_none()
-    }
-
-    fn line_count(&mut self, path: &str) -> Option<usize> {
-        let find = |folder: &&Utf8Path| {
-            folder
-                .join(path)
-                .canonicalize_utf8()
-                .ok()
-                .filter(|real| self.folders.iter().any(|folder| real.starts_with(folder)))
-        };
-        let count = |real: Utf8PathBuf| match files::read_bounded(&real, limits::FILE_BYTES) {
-            Ok(bytes) => {
-                memchr::memchr_iter(b'\n', &bytes).count()
-                    + usize::from(bytes.last().is_some_and(|last| *last != b'\n'))
-            }
-            Err(_) if real.is_file() => usize::MAX,
-            Err(_) => 0,
-        };
-        let known =
-            self.line_counts.get(path).copied().unwrap_or_else(|| self.folders.iter().find_map(find).map(count));
-        *self.line_counts.entry(path.into()).or_insert(known)
-    }
-}
-
-/// Tells `src/a.rs` from `example.com:443`, `12:30`, a glob and a command.
-fn looks_like_a_file(path: &str) -> bool {
-    let extension = files::split(path).1.rsplit_once('.').map(|(_, extension)| extension);
-    let is_named = extension.is_some_and(|extension| {
-        extension.starts_with(|c: char| c.is_ascii_alphabetic())
-            && !["com", "org", "net", "io", "dev"].contains(&extension)
-    });
-    let is_route = path.starts_with(['/', '~']) && !is_named;
-    (is_named || (path.contains('/') && extension.is_none() && !is_route))
-        && !path.contains([' ', '*', '(', '<', '{', '$', ':', '@'])
-}
-
-/// How many code spans of `text` name a file of the project, and those that name one which is not there.
-pub fn named_files(text: &str, project: &Utf8Path) -> (usize, Vec<String>) {
-    let mut files = Files { folders: &[project], line_counts: HashMap::new() };
-    let spans = crate::pack::markdown::Outline::of(text).code_spans;
-    let paths = spans.into_iter().filter_map(|span| text[span].split(':').next()).filter(|path| !path.is_empty());
-    let (existing, missing): (Vec<_>, Vec<_>) = paths.partition(|path| files.line_count(path).is_some());
-    (
-        existing.len(),
-        missing.into_iter().filter(|path| path.contains('/') && looks_like_a_file(path)).map(String::from).collect(),
-    )
 }

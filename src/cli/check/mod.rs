@@ -1,0 +1,114 @@
+//! `gstack check`
+
+mod packs;
+mod text;
+
+use anyhow::Result;
+use packs::Checker;
+use rayon::prelude::*;
+use text::to_text;
+
+use super::ui::{self, BOLD, paint};
+use super::{Answer, watch};
+use crate::check::rules::{Level, Rule};
+use crate::check::{self, report, rules};
+use crate::diagnostic::Severity;
+use crate::error::hinted;
+use crate::pack::Selection;
+
+/// Lint a pack, as it would be installed in every harness
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  gstack check                        the pack here, else g
+  gstack check ../skills --strict
+  gstack check --explain broken-link")]
+pub struct Args {
+    /// A folder, a git URL, or `g` [default: ./pack.toml, ./content/pack.toml, skills here, the packs in g-stack.toml, g]
+    pack: Option<String>,
+    #[command(flatten)]
+    selection: Selection,
+    /// How to print the findings
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    /// The same as --format json
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+    /// Exit 1 on warnings too
+    #[arg(long)]
+    strict: bool,
+    /// Make the repairs that are sure to be right
+    #[arg(long)]
+    fix: bool,
+    /// Check again whenever a file is saved
+    #[arg(long)]
+    watch: bool,
+    /// Also print what the pack costs a model's context, in each harness
+    #[arg(long)]
+    cost: bool,
+    /// Print the pack's links as a Mermaid flowchart; findings go to stderr
+    #[arg(long, conflicts_with_all = ["format", "json"])]
+    graph: bool,
+    /// Print what a rule checks, and why; `all` prints every rule
+    #[arg(long, value_name = "RULE", exclusive = true)]
+    explain: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Sarif,
+    Github,
+}
+
+/// One repair can uncover another, such as a quoted boolean behind a misspelt key.
+const FIX_ROUNDS: usize = 5;
+
+pub fn run(args: &Args) -> Result<Answer> {
+    match &args.explain {
+        Some(name) => explain(name),
+        None if args.watch => watch::run(&[args.pack.clone().unwrap_or_else(|| ".".into())], || check_once(args)),
+        None => check_once(args),
+    }
+}
+
+fn check_once(args: &Args) -> Result<Answer> {
+    let checker = Checker::new(args)?;
+    let (mut names, mut findings) = checker.check_all()?;
+    for _ in (0..FIX_ROUNDS).take_while(|_| args.fix) {
+        let changed = check::fix::apply(&findings.diagnostics)?;
+        if changed.is_empty() {
+            break;
+        }
+        changed.iter().for_each(|file| ui::note(&format!("fixed {file}")));
+        (names, findings) = checker.check_all()?;
+    }
+    match if args.json { Format::Json } else { args.format } {
+        _ if args.graph => {
+            ui::eprint(&to_text(&names, &findings, args.cost)?);
+            ui::print(&check::graph::to_mermaid(&findings.graph))?;
+        }
+        Format::Text => ui::print(&to_text(&names, &findings, args.cost)?)?,
+        Format::Json => ui::print_json(&report::json(&names, &findings))?,
+        Format::Sarif => ui::print_json(&report::sarif(&findings))?,
+        Format::Github => ui::print(&report::github(&findings))?,
+    }
+    Ok(Answer::yes_if(findings.count(Severity::Error) == 0 && (!args.strict || findings.diagnostics.is_empty())))
+}
+
+fn explain(name: &str) -> Result<Answer> {
+    let page = |rule: &Rule| {
+        let level = match rule.level {
+            Level::Error => "An error.",
+            Level::Warning => "A warning.",
+            Level::ErrorInRouter => "An error in a router pack, a warning in a plain collection.",
+        };
+        format!("{}\n\n{}\n{level}\n", paint(BOLD, format!("## {}", rule.name)), rule.doc())
+    };
+    ui::print(&match rules::find(name) {
+        Some(rule) => page(rule),
+        None if name == "all" => rules::ALL.iter().map(page).collect::<Vec<_>>().join("\n"),
+        None => return Err(hinted(format!("unknown rule `{name}`"), rules::unknown_hint(name))),
+    })?;
+    Ok(Answer::Yes)
+}

@@ -1,0 +1,68 @@
+//! Reads that have a limit and never block.
+
+use std::fs::File;
+use std::io::{self, Read};
+
+use anyhow::{Context, Result};
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::{shown, split};
+use crate::limits;
+use crate::platform::{self, Identity};
+
+/// Reads a regular file of at most `limit` bytes. The error does not name the file.
+pub fn read_bounded(path: &Utf8Path, limit: u64) -> io::Result<Vec<u8>> {
+    let file = platform::without_blocking().read(true).open(path)?;
+    read_as_seen(&file, &Identity::of_open(&file)?, limit)
+}
+
+/// Reads as many bytes as the file had when it was looked at.
+pub(super) fn read_as_seen(file: &File, seen: &Identity, limit: u64) -> io::Result<Vec<u8>> {
+    if !seen.kind().is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    if seen.size > limit {
+        return Err(too_large(limit));
+    }
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(seen.size as usize)?;
+    file.take(seen.size).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn too_large(limit: u64) -> io::Error {
+    io::Error::other(format!("it is larger than the limit of {}", limits::size(limit)))
+}
+
+/// Reads a file that need not exist.
+pub fn read_optional(path: &Utf8Path, limit: u64) -> Result<Option<Vec<u8>>> {
+    match read_bounded(path, limit) {
+        Err(error) if is_absent(&error) => Ok(None),
+        result => result.map(Some).with_context(|| format!("cannot read {}", shown(path))),
+    }
+}
+
+/// What a folder holds, sorted. One that cannot be read holds nothing.
+pub fn entries(folder: &Utf8Path) -> std::vec::IntoIter<Utf8PathBuf> {
+    let mut paths: Vec<_> =
+        folder.read_dir_utf8().into_iter().flatten().flatten().map(camino::Utf8DirEntry::into_path).collect();
+    paths.sort();
+    paths.into_iter()
+}
+
+/// Whether a file exists. One whose name differs only in letter case is an error, since it was surely meant.
+pub fn is_present_as_named(path: &Utf8Path) -> Result<bool> {
+    if path.exists() {
+        return Ok(true);
+    }
+    let (folder, name) = split(path.as_str());
+    let mut entries = Utf8Path::new(folder).read_dir_utf8().into_iter().flatten().flatten();
+    match entries.find(|entry| entry.file_name() != name && entry.file_name().eq_ignore_ascii_case(name)) {
+        Some(entry) => anyhow::bail!("{} is not read: rename it to {name}", shown(entry.path())),
+        None => Ok(false),
+    }
+}
+
+pub fn is_absent(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+}

@@ -1,0 +1,57 @@
+//! Finds the lines of `---` around a header.
+
+use std::ops::Range;
+
+use crate::limits;
+use crate::text::BOM;
+
+pub struct Fences {
+    pub opening: usize,
+    pub yaml: Range<usize>,
+    pub body: usize,
+}
+
+/// Fails with an offset, a message and a hint.
+pub fn find(bytes: &[u8]) -> Result<Option<Fences>, (usize, String, &'static str)> {
+    if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") || bytes.iter().take(4).any(|byte| *byte == 0) {
+        return Err((0, "the file is not UTF-8 text; it looks like UTF-16".into(), "save it with the encoding UTF-8"));
+    }
+    let mut at = if bytes.starts_with(BOM.as_bytes()) { BOM.len() } else { 0 };
+    let mut lines = bytes[at..].split_inclusive(|byte| *byte == b'\n').map(|line| {
+        at += line.len();
+        (at - line.len()..at, line.trim_ascii_end())
+    });
+    let mut in_comment = false;
+    let first = lines.find(|(_, line)| {
+        let is_comment = in_comment || line.trim_ascii_start().starts_with(b"<!--");
+        in_comment = is_comment && !line.ends_with(b"-->");
+        !is_comment && !line.is_empty()
+    });
+    let opening = match first {
+        Some((range, b"---")) => range,
+        Some((range, line)) if line.starts_with(b"---\r") => {
+            return Err((
+                range.start,
+                "the file's lines end in a bare carriage return".into(),
+                "save it with LF or CRLF line endings",
+            ));
+        }
+        _ => return Ok(None),
+    };
+    match lines.find(|(range, line)| *line == b"---" || range.end > limits::HEADER_BYTES) {
+        Some((closing, _)) if closing.end <= limits::HEADER_BYTES => {
+            Ok(Some(Fences { opening: opening.start, yaml: opening.end..closing.start, body: closing.end }))
+        }
+        Some(_) => {
+            let limit = limits::size(limits::HEADER_BYTES as u64);
+            Err((
+                opening.start,
+                format!("the header is not closed within the limit of {limit}"),
+                "shorten it, and end it with a line of `---`",
+            ))
+        }
+        None => {
+            Err((opening.start, "the header has no closing `---`".into(), "add a line of `---` after the last key"))
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Mends a header that some harness would drop.
+
+use std::ops::Range;
+
+use gray_matter::Pod;
+
+use super::entries::{Entry, split_key};
+use super::yaml::{self, YamlError};
+use super::{Header, STANDARD_KEYS};
+use crate::text::{self};
+
+/// Something that one harness accepts and another drops the skill for.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Flaw {
+    Bom,
+    /// Blank lines or HTML comments above the opening fence.
+    Preamble(Range<usize>),
+    /// A value that is not YAML until it is quoted.
+    Unquoted(Range<usize>),
+}
+
+impl Header {
+    /// Reads the values, quoting those that need it where the header does not parse as it stands.
+    pub(super) fn read_values(&mut self) -> Result<Pod, YamlError> {
+        yaml::read_header(&self.text[self.opening..], &self.text[self.yaml.clone()]).or_else(|error| {
+            let unquoted: Vec<_> = self.entries().into_iter().filter(|entry| self.needs_quotes(entry)).collect();
+            self.flaws.extend(unquoted.into_iter().map(|entry| Flaw::Unquoted(entry.value)));
+            yaml::parse(&self.quoted_yaml()).map_err(|_| error)
+        })
+    }
+
+    fn needs_quotes(&self, entry: &Entry) -> bool {
+        let value = &self.text[entry.value.clone()];
+        let is_balanced = |open, close| value.matches(open).count() == value.matches(close).count();
+        let is_prose = match value.chars().next() {
+            None | Some('|' | '>' | '&' | '!') => false,
+            Some(quote @ ('"' | '\'')) => value[1..].contains(quote) && !value.ends_with(quote),
+            Some('[' | '{') => !value.contains('*') && is_balanced('[', ']') && is_balanced('{', '}'),
+            Some('*') => value.contains(' '),
+            Some(_) => true,
+        };
+        // A known key below a value is more likely indented by mistake than part of the text.
+        let is_known = |key: &str| key.contains('-') || STANDARD_KEYS.contains(&key);
+        let swallows_a_key = value.lines().skip(1).any(|line| split_key(line.trim_start()).is_some_and(is_known));
+        let alone = format!("{} {value}", if entry.key.is_empty() { "-" } else { "key:" });
+        is_prose
+            && !swallows_a_key
+            && yaml::parse(&alone).is_err_and(|error| !error.is_over_a_limit || value.starts_with('*'))
+    }
+
+    /// The value at `span` as one quoted string.
+    pub fn quote(&self, span: Range<usize>) -> String {
+        text::quoted(&self.text[span].lines().map(str::trim).collect::<Vec<_>>().join(" "))
+    }
+
+    fn quoted_yaml(&self) -> String {
+        let (mut yaml, mut at) = (String::new(), self.yaml.start);
+        for flaw in &self.flaws {
+            if let Flaw::Unquoted(span) = flaw {
+                yaml.extend([&self.text[at..span.start], &self.quote(span.clone())]);
+                at = span.end;
+            }
+        }
+        yaml + &self.text[at..self.yaml.end]
+    }
+
+    /// The header without its flaws. Comments from above the fence move below it.
+    pub fn repaired(&self) -> String {
+        let mut text =
+            [&self.text[self.opening..self.yaml.start], &self.quoted_yaml(), &self.text[self.yaml.end..]].concat();
+        let comments = text::without_bom(&self.text[..self.opening]).trim_start();
+        if !comments.is_empty() && !text.ends_with('\n') {
+            text.push('\n');
+        }
+        text + comments
+    }
+
+    /// The header without its flaws, and with these top-level keys set. Each value is YAML on one line.
+    pub fn with_values(&self, values: &[(&str, String)]) -> String {
+        let repaired = self.repaired();
+        let Ok(header) = Self::parse("", repaired.as_bytes()) else { return repaired };
+        let ending = if repaired.contains("\r\n") { "\r\n" } else { "\n" };
+        let edit = |(key, value): &(&str, String)| match header.entry(key) {
+            Some(entry) if entry.value.is_empty() => (entry.value, format!(" {value}")),
+            Some(entry) => (entry.value, value.clone()),
+            None => (header.yaml.end..header.yaml.end, format!("{key}: {value}{ending}")),
+        };
+        text::replace_ranges(&repaired, values.iter().map(edit).collect())
+    }
+}

@@ -1,0 +1,71 @@
+//! Builds a backend's command, with the environment that every subagent gets.
+
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use super::backend::{Backend, Job, Launch, Workplace};
+use super::models::Choice;
+use crate::config::{BackendName, DEFAULT_MODEL};
+use crate::error::hinted;
+
+/// How many subagents deep this process is. It stands in for the markers by which harnesses refuse to nest.
+const DEPTH_VARIABLE: &str = "G_STACK_DEPTH";
+pub const MAX_DEPTH: u32 = 2;
+/// What a harness sets for its own children, and a subagent must not take for its own.
+const PARENT_MARKERS: [&str; 7] = [
+    "CLAUDECODE",
+    "CLAUDE_CODE_SESSION_ID",
+    "CLAUDE_CODE_CHILD_SESSION",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CODEX_THREAD_ID",
+    "PI_SESSION_ID",
+    "PI_SESSION_FILE",
+];
+
+pub fn depth() -> u32 {
+    std::env::var(DEPTH_VARIABLE).ok().and_then(|depth| depth.parse().ok()).unwrap_or(0)
+}
+
+pub fn launch(name: BackendName, choice: &Choice, workplace: Workplace) -> Result<Launch> {
+    let attached = || {
+        hinted(
+            format!("the role {} is left to an attached agent, which only tasks can use", choice.role),
+            "name a backend with --backend",
+        )
+    };
+    let backend = super::backend::get(name).ok_or_else(attached)?;
+    let program = which::which(name.name()).map_err(|_| {
+        if choice.source == super::models::Layer::Default {
+            let names = BackendName::ALL.map(BackendName::name).join(", ");
+            let hint =
+                format!("the user can install any of {names}, such as with `npm install -g {}`", backend.package());
+            return hinted("no backend is on PATH", hint);
+        }
+        let hint = format!(
+            "the user can install it with `npm install -g {}`, or choose another backend with `gstack models set`",
+            backend.package()
+        );
+        hinted(format!("the backend `{name}` is not on PATH"), hint)
+    })?;
+    let mut launch = Launch { name, backend, command: Command::new(std::path::absolute(program)?) };
+    launch.command.envs(workplace.mark);
+    for marker in PARENT_MARKERS.into_iter().chain(crate::git::REPOSITORY_VARIABLES) {
+        launch.command.env_remove(marker);
+    }
+    launch
+        .command
+        .current_dir(workplace.folder)
+        .env("PWD", workplace.folder)
+        .env(DEPTH_VARIABLE, (depth() + 1).to_string());
+    // Backends run `git status`, which would start the program that a repository's config names as its monitor.
+    let settings: usize = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0);
+    launch.command.env("GIT_CONFIG_COUNT", (settings + 1).to_string());
+    launch
+        .command
+        .env(format!("GIT_CONFIG_KEY_{settings}"), "core.fsmonitor")
+        .env(format!("GIT_CONFIG_VALUE_{settings}"), "false");
+    let job = Job { model: Some(choice.model.as_str()).filter(|model| *model != DEFAULT_MODEL), workplace };
+    backend.configure(&mut launch, &job).with_context(|| format!("cannot run {name} here"))?;
+    Ok(launch)
+}

@@ -1,0 +1,77 @@
+//! Follows one run of a backend, and tells how it ended.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::backend::{Backend, Launch};
+use super::process::{End, Tail, Watcher};
+use super::reading::Reading;
+use super::{ERROR_BYTES, Observer};
+use crate::config::BackendName;
+use crate::limits;
+
+pub struct Run<'a, O> {
+    name: BackendName,
+    backend: &'a dyn Backend,
+    observer: &'a O,
+    pub reading: Reading,
+    stderr: Tail,
+    /// What stdout held that was no event.
+    pub stray: Tail,
+    has_cut_line: bool,
+}
+
+impl<'a, O> Run<'a, O> {
+    pub fn new(&Launch { name, backend, .. }: &Launch, observer: &'a O) -> Self {
+        let (stderr, stray) = Default::default();
+        Self { name, backend, observer, reading: Reading::default(), stderr, stray, has_cut_line: false }
+    }
+
+    pub fn failure(&self, end: End, timeout: Duration) -> Option<String> {
+        let Self { name, reading, .. } = self;
+        let stderr = self.stderr.text();
+        let stderr = &stderr[stderr.floor_char_boundary(stderr.len().saturating_sub(ERROR_BYTES - 100))..];
+        let with = |what: String, detail: &str| if detail.is_empty() { what } else { format!("{what}: {detail}") };
+        let retrying = reading.retrying.as_deref().unwrap_or_default();
+        Some(match (end, &reading.error) {
+            _ if reading.bytes() > limits::ANSWER_BYTES => {
+                format!("the answer passed the limit of {}", limits::size(limits::ANSWER_BYTES as u64))
+            }
+            (End::Stopped, _) if reading.is_refused() => retrying.into(),
+            (End::Stopped, _) => "it was interrupted".into(),
+            (End::TimedOut, _) => with(
+                format!("no answer within the timeout of {:#}", jiff::SignedDuration::try_from(timeout).ok()?),
+                retrying,
+            ),
+            (End::Exited(_), Some(error)) => error.clone(),
+            (End::Exited(0), None) if reading.is_finished && !reading.answer.trim().is_empty() => return None,
+            (End::Exited(0), None) if self.has_cut_line => {
+                format!("{name} printed a line past the limit of {}", limits::size(limits::OUTPUT_LINE_BYTES))
+            }
+            (End::Exited(0), None) => with(format!("{name} ended without an answer"), stderr),
+            (End::Exited(code), None) => with(format!("{name} exited with code {code}"), stderr),
+        })
+    }
+}
+
+impl<O: Observer> Watcher for Run<'_, O> {
+    fn stdout(&mut self, line: &[u8]) {
+        self.has_cut_line |= line.len() as u64 >= limits::OUTPUT_LINE_BYTES;
+        match serde_json::from_slice(line) {
+            _ if self.reading.bytes() > limits::ANSWER_BYTES => {}
+            Ok(Value::Array(events)) => events.iter().for_each(|event| self.backend.read(event, &mut self.reading)),
+            Ok(event @ Value::Object(_)) => self.backend.read(&event, &mut self.reading),
+            _ => self.stray.push(line),
+        }
+    }
+
+    fn stderr(&mut self, line: &[u8]) {
+        self.stderr.push(line);
+    }
+
+    fn should_stop(&mut self) -> bool {
+        self.observer.progress(self.name.name(), self.reading.tool_calls, self.reading.retrying.as_deref());
+        self.observer.should_stop() || self.reading.is_refused() || self.reading.bytes() > limits::ANSWER_BYTES
+    }
+}
