@@ -8,7 +8,7 @@ use std::ops::Deref;
 
 use anyhow::Result;
 use camino::Utf8PathBuf;
-pub use spec::{AdapterSpec, Mapping, Quirk, ROUTER_NAME, Subagents, Verb};
+pub use spec::{AdapterSpec, HideFile, Mapping, Quirk, ROUTER_NAME, Subagents, Verb};
 
 use crate::config::{Scope, Site, env_path, parse_toml};
 use crate::diagnostic::{Diagnostic, fault};

@@ -49,6 +49,12 @@ pub fn check(pack: &Pack, setting: Setting, wants_graph: bool) -> Result<Finding
         Diagnostic::of_file(fault::INVALID_CONFIG, SPEC_FILE, format!("rules: unknown rule `{name}`"))
             .help(rules::unknown_hint(name))
     }));
+    findings.diagnostics.extend(pack.harnesses.iter().filter(|name| setting.adapters.find(name).is_none()).map(
+        |name| {
+            Diagnostic::of_file(fault::INVALID_CONFIG, SPEC_FILE, format!("harnesses: unknown harness `{name}`"))
+                .help(crate::text::choices(name, "harnesses", setting.adapters.names()))
+        },
+    ));
     let check_unit = |unit: Unit| Findings {
         diagnostics: rules::run(&unit, &pack.rules),
         graph: if wants_graph { graph::of_unit(&unit) } else { Graph::new() },

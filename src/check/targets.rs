@@ -11,7 +11,7 @@ use crate::text;
 pub enum Found<'a> {
     File(String, &'a Arc<Blob>),
     Folder,
-    /// This file, whose name differs only in letter case.
+    /// This file, whose name differs only in letter case, accents or slashes.
     OtherCase(String),
     /// It exists in the repository, but not at that place once installed.
     NotInstalled,

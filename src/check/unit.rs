@@ -14,6 +14,7 @@ use crate::files::{Blob, below, join};
 use crate::pack::markdown::{self, Link};
 use crate::pack::{Collection, ENTRY_FILE, Header, Part, RouterPack, Skill};
 use crate::render::{Page, Rendered, RouterRenderer};
+use crate::text::{decode, fold_path};
 
 /// A skill of a plain collection, or a router pack as it renders for one harness.
 pub struct Unit<'a> {
@@ -23,7 +24,7 @@ pub struct Unit<'a> {
     pub documents: Vec<Document>,
     /// Its other text files.
     others: Vec<Page>,
-    lower_case: OnceCell<HashMap<String, String>>,
+    folded: OnceCell<HashMap<String, String>>,
     /// Every file, by the path that links are written against.
     pub files: BTreeMap<String, &'a Arc<Blob>>,
 }
@@ -72,7 +73,7 @@ impl<'a> Unit<'a> {
             adapters,
             documents,
             others,
-            lower_case: OnceCell::new(),
+            folded: OnceCell::new(),
             files,
         })
     }
@@ -104,7 +105,7 @@ impl<'a> Unit<'a> {
         let kind = Kind::Router(Box::new(Router { pack, adapter, is_whole, cost: Cost::default() }));
         let others = pack.files.iter().filter(|(path, _)| !markdown::is_markdown(path));
         let others = others.filter_map(|(_, file)| as_text(file.name.clone(), &file.blob.bytes().ok()?)).collect();
-        let mut unit = Self { kind, adapters, documents, others, lower_case: OnceCell::new(), files };
+        let mut unit = Self { kind, adapters, documents, others, folded: OnceCell::new(), files };
         let cost = Cost::of(&unit, pack, adapter, &rendered.tree);
         if let Kind::Router(router) = &mut unit.kind {
             router.cost = cost;
@@ -138,9 +139,8 @@ impl<'a> Unit<'a> {
     }
 
     pub fn in_any_case(&self, path: &str) -> Option<&str> {
-        let files =
-            self.lower_case.get_or_init(|| self.files.keys().map(|path| (path.to_lowercase(), path.clone())).collect());
-        files.get(&path.to_lowercase()).map(String::as_str)
+        let files = self.folded.get_or_init(|| self.files.keys().map(|path| (fold_path(path), path.clone())).collect());
+        files.get(&fold_path(path)).map(String::as_str)
     }
 
     /// The names of the harnesses with a quirk, for a message.
@@ -222,5 +222,5 @@ impl<'a> Unit<'a> {
 }
 
 fn as_text(name: String, bytes: &[u8]) -> Option<Page> {
-    Some(Page::literal(Source::new(name, crate::text::decode(bytes).ok()?)))
+    Some(Page::literal(Source::new(name, decode(bytes).ok()?)))
 }

@@ -77,7 +77,11 @@ impl Pack {
         if !root.is_dir() {
             return Err(hinted(
                 format!("the pack {} is not a folder", files::shown(root)),
-                "a pack is a folder that holds skills, a git URL, or `g`",
+                if root.as_str().contains('\\') {
+                    "write the path with `/`, not with a backslash"
+                } else {
+                    "a pack is a folder that holds skills, a git URL, or `g`"
+                },
             ));
         }
         let spec: PackSpec = read_toml(&root.join(SPEC_FILE), &Boundary::Project(root.into()))?.unwrap_or_default();

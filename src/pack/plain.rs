@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::select::{self, Selection};
 use super::walk::{self, Contents, SkillFolder};
-use super::{Content, ENTRY_FILE, Header, LoadOptions, Pack, PackSpec, is_valid_name, load_file};
+use super::{Content, ENTRY_FILE, Header, LoadOptions, Pack, PackSpec, SPEC_FILE, is_valid_name, load_file};
 use crate::diagnostic::{Diagnostic, Source, fault};
 use crate::error::{hinted, require_text, syntax_error};
 use crate::files::{self, Blob, Boundary, FileCache, HeaderFacts, below, join, shown};
@@ -69,8 +69,12 @@ pub fn load(root: &Utf8Path, spec: PackSpec, options: &LoadOptions) -> Result<Pa
 
     let mut candidates: Vec<_> =
         listing.skills.into_par_iter().map(|folder| read_entry(root, folder, options.cache)).collect();
-    let unmatched = unmatched(options.selections, &candidates)?;
     let maintainers = [Selection { only: spec.only, skip: spec.skip }, plugin_selection(&plugin)];
+    for (selection, file) in maintainers.iter().zip([SPEC_FILE, PLUGIN_FILE]) {
+        let unmatched = unmatched(&[selection], &candidates)?;
+        notes.extend(unmatched.iter().map(|pattern| format!("{file}: no skill matches `{pattern}`")));
+    }
+    let unmatched = unmatched(options.selections, &candidates)?;
     let selections =
         maintainers.iter().chain(options.selections.iter().copied()).filter(|selection| !selection.is_empty());
     let filters: Vec<_> = selections.map(Selection::filter).collect::<Result<_>>()?;
@@ -81,7 +85,7 @@ pub fn load(root: &Utf8Path, spec: PackSpec, options: &LoadOptions) -> Result<Pa
     // Outside every skill, the only fault is a linked skill that lies outside the pack.
     let mut faults = listing.rest.faults;
     faults.retain(|fault| {
-        let link = below(shown(root), &fault.source.name).unwrap_or(&fault.source.name);
+        let link = walk::path_of(fault, shown(root));
         is_kept(files::split(link).1, link)
     });
     let (mut skills, more): (Vec<_>, Vec<_>) =
@@ -198,7 +202,10 @@ fn plugin_selection(plugin: &Value) -> Selection {
 
 fn left_out(mut parts: Vec<String>, miscased: Vec<String>, plugin: &Value, skills: &[SkillFolder]) -> Vec<String> {
     let declared = ["agents", "commands", "hooks", "mcpServers"].into_iter().filter(|key| plugin.get(key).is_some());
-    parts.retain(|part| !skills.iter().any(|skill| below(part, &skill.path).is_some()));
+    if !parts.is_empty() {
+        let with_skills: HashSet<_> = skills.iter().flat_map(|skill| Utf8Path::new(&skill.path).ancestors()).collect();
+        parts.retain(|part| !with_skills.contains(Utf8Path::new(part)));
+    }
     parts.extend(declared.map(String::from));
     parts.sort();
     parts.dedup();

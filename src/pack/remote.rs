@@ -64,7 +64,7 @@ impl Remote {
             let is_name = !rev.is_empty()
                 && !rev.starts_with(['-', '+'])
                 && !rev.contains(|c: char| c.is_whitespace() || ":*?[\\^~".contains(c));
-            ensure!(is_name, "`{rev}` is no branch, tag or commit");
+            ensure!(is_name, "`{rev}` is no branch, tag or commit; a `#` in a URL's path is written %23");
             self.rev = Some(rev.into());
         }
         if let Some(path) =

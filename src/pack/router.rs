@@ -1,6 +1,6 @@
 //! Loads a router pack: one entry file that routes to playbooks, skills and roles.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -74,17 +74,19 @@ struct Layers {
 }
 
 impl Layers {
-    /// Lays a folder's files over those already there.
+    /// Lays a folder's files over those already there, whatever their letter case.
     fn add(&mut self, root: &Utf8Path, options: &LoadOptions) -> Result<()> {
         let contents = walk::everything(root, options)?;
         // Dot-files belong to the repository or an editor, not to the workflow.
         let is_visible = |path: &str| !path.split('/').any(|part| part.starts_with('.'));
-        self.faults.extend(contents.faults.into_iter().filter(|fault| is_visible(path_of(fault, shown(root)))));
+        self.faults.extend(contents.faults.into_iter().filter(|fault| is_visible(walk::path_of(fault, shown(root)))));
         let visible = contents.files.into_par_iter().filter(|found| is_visible(&found.path));
+        let below: HashMap<_, _> = self.files.keys().map(|path| (text::fold_path(path), path.clone())).collect();
         for (path, loaded) in
             visible.map(|found| (found.path.clone(), load_file(found, options.cache, false))).collect::<Vec<_>>()
         {
             let name = shown(join(root.as_str(), &path).as_str().into()).to_owned();
+            let path = below.get(&text::fold_path(&path)).cloned().unwrap_or(path);
             match loaded {
                 Ok((blob, _)) => drop(self.files.insert(path, (name, blob))),
                 Err(fault) => self.faults.push(fault),
@@ -92,11 +94,6 @@ impl Layers {
         }
         Ok(())
     }
-}
-
-/// The path in the pack of the file that a fault is about.
-fn path_of<'a>(fault: &'a Diagnostic, root: &str) -> &'a str {
-    crate::files::below(root, &fault.source.name).unwrap_or(&fault.source.name)
 }
 
 pub fn load_built_in(options: &LoadOptions) -> Result<Pack> {
@@ -133,7 +130,7 @@ fn assemble(spec_name: String, mut layers: Layers, spec: PackSpec, options: &Loa
         path == router || !(path == SPEC_FILE || path.eq_ignore_ascii_case("README.md") || skipped.skips(path, path))
     });
     layers.faults.retain(|fault| {
-        let path = path_of(fault, crate::files::split(&spec_name).0);
+        let path = walk::path_of(fault, files::split(&spec_name).0);
         path == router || !skipped.skips(path, path)
     });
     if !layers.files.contains_key(router) {
@@ -149,7 +146,7 @@ fn assemble(spec_name: String, mut layers: Layers, spec: PackSpec, options: &Loa
     let mut files = BTreeMap::new();
     for (path, (shown_name, blob)) in layers.files {
         let part = Part::of(&path, router);
-        let is_template = part != Part::Role && (templates.is_match(&path) || templates.is_match(path.to_lowercase()));
+        let is_template = part != Part::Role && templates.is_match(text::fold_path(&path));
         let is_text = is_template || part != Part::Other || markdown::is_markdown(&path);
         let bytes = if is_text { Some(blob.bytes()?) } else { None };
         let bytes = bytes.filter(|bytes| is_template || part != Part::Other || text::decode(bytes).is_ok());
@@ -158,11 +155,17 @@ fn assemble(spec_name: String, mut layers: Layers, spec: PackSpec, options: &Loa
         });
         files.insert(path, RouterFile { name: shown_name, blob, part, is_template, source });
     }
+    let is_misnamed = |path: &str| {
+        let stem = [".txt", ".markdown", ".mdx"].iter().find_map(|extension| path.strip_suffix(extension));
+        stem.is_some_and(|stem| matches!(Part::of(&format!("{stem}.md"), router), Part::Playbook | Part::Role))
+    };
+    let misnamed = files.iter().filter(|(path, _)| is_misnamed(path));
+    let notes = misnamed.map(|(_, file)| format!("{} is only copied: end its name in .md", file.name)).collect();
     let pack = RouterPack { name: name.into(), router: router.into(), files };
     Ok(Pack {
         content: Content::Router(pack),
         faults: layers.faults,
-        notes: Vec::new(),
+        notes,
         rules: spec.rules,
         harnesses: spec.harnesses,
     })

@@ -6,6 +6,8 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::text::fold_path;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::Args)]
 #[serde(default)]
 pub struct Selection {
@@ -46,8 +48,9 @@ impl Filter {
 
 /// The patterns that match a skill's name, its folder or a folder above that.
 pub fn matching(patterns: &GlobSet, name: &str, folder: &str) -> Vec<usize> {
-    let paths = Utf8Path::new(folder).ancestors().map(Utf8Path::as_str);
-    std::iter::once(name).chain(paths).flat_map(|candidate| patterns.matches(candidate)).collect()
+    let (name, folder) = (fold_path(name), fold_path(folder));
+    let paths = Utf8Path::new(&folder).ancestors().map(Utf8Path::as_str);
+    std::iter::once(&*name).chain(paths).flat_map(|candidate| patterns.matches(candidate)).collect()
 }
 
 /// Globs of skills, for which a skill's entry file stands for its folder.
@@ -55,10 +58,12 @@ pub fn globs(patterns: &[String]) -> Result<GlobSet> {
     file_globs(patterns.iter().map(|pattern| pattern.trim().trim_end_matches(super::ENTRY_FILE)))
 }
 
+/// To be matched against paths that [`fold_path`] has folded.
 pub fn file_globs<'a>(patterns: impl Iterator<Item = &'a str>) -> Result<GlobSet> {
     let mut set = GlobSetBuilder::new();
     for pattern in patterns {
-        let path = pattern.trim().trim_start_matches("./").trim_end_matches('/');
+        let folded = fold_path(pattern.trim());
+        let path = folded.trim_start_matches("./").trim_matches('/');
         let listed = format!("{{{path}}}");
         let path = if path.contains(',') && !path.contains('{') { &listed } else { path };
         let glob = GlobBuilder::new(if path == "." { "" } else { path }).literal_separator(true).build();

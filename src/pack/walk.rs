@@ -11,9 +11,10 @@ use rayon::prelude::*;
 
 use super::{BUILD_MARKER, ENTRY_FILE, LoadOptions};
 use crate::diagnostic::{Diagnostic, fault};
+use crate::error::require_text;
 use crate::files::{self, below, join, shown};
-use crate::limits;
 use crate::platform::{Entries, FileType, Identity, OpenFolder};
+use crate::{limits, text};
 
 const IGNORE_FILES: [&str; 2] = [".gitignore", ".ignore"];
 const PLUGIN_PARTS: [&str; 4] = ["agents", "commands", "hooks", ".mcp.json"];
@@ -147,7 +148,7 @@ impl Walk<'_> {
             if is_plugin && PLUGIN_PARTS.iter().any(|part| name == *part) {
                 listing.plugin_parts.push(path.clone());
             }
-            if !folder.is_installed && name.eq_ignore_ascii_case(ENTRY_FILE) && !folder.ignores(&path, false) {
+            if !folder.is_installed && is_misnamed_entry(&path) && !folder.ignores(&path, false) {
                 listing.miscased.push(path.clone());
             }
             match self.child(&folder, name.to_str(), &path, kind) {
@@ -196,12 +197,9 @@ impl Walk<'_> {
             // Like git: a linked ignore file is not followed, and a line that is no pattern matches nothing.
             if !path.is_symlink() {
                 let bytes = files::read_optional(&path, limits::CONFIG_BYTES)?.unwrap_or_default();
-                anyhow::ensure!(
-                    !bytes.contains(&0),
-                    "{} is not UTF-8 text: save it with the encoding UTF-8",
-                    shown(&path)
-                );
-                for line in crate::text::clean(&String::from_utf8_lossy(&bytes)).lines() {
+                let separator = if bytes.contains(&b'\n') { b'\n' } else { b'\r' };
+                for line in bytes.split(|byte| *byte == separator).filter(|line| !line.starts_with(b"#")) {
+                    let line = text::without_bom(require_text(shown(&path), line)?).trim_end_matches('\r');
                     builder.add_line(None, line).ok();
                 }
             }
@@ -263,6 +261,11 @@ impl Walk<'_> {
     }
 }
 
+/// Notepad adds `.txt` to the name that it is given.
+fn is_misnamed_entry(path: &str) -> bool {
+    files::split(path).1.trim_end_matches(".txt").eq_ignore_ascii_case(ENTRY_FILE)
+}
+
 fn file(path: &str, real: Utf8PathBuf, identity: Identity) -> io::Result<Child> {
     if !identity.kind().is_file() {
         return Err(io::Error::other("it is not a regular file"));
@@ -273,4 +276,9 @@ fn file(path: &str, real: Utf8PathBuf, identity: Identity) -> io::Result<Child> 
 pub fn unusable(path: &Utf8Path, error: &io::Error) -> Diagnostic {
     Diagnostic::of_file(fault::UNUSABLE_FILE, shown(path), format!("cannot install {}: {error}", shown(path)))
         .help("replace it with a file inside the pack, or list it in the pack's .gitignore")
+}
+
+/// The path in the pack of the file that a fault is about.
+pub fn path_of<'a>(fault: &'a Diagnostic, root: &str) -> &'a str {
+    below(root, &fault.source.name).unwrap_or(&fault.source.name)
 }

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::adapter::{Adapter, Adapters, Quirk};
+use crate::adapter::{Adapter, Adapters, HideFile, Quirk};
 use crate::files::{Blob, HeaderFacts};
 use crate::pack::Header;
 use crate::pack::header::{self, HIDE_KEY, SWITCHES};
+use crate::text;
 
 const TOOLS_KEY: &str = "allowed-tools";
 const NAMED_SKILLS: usize = 3;
@@ -30,6 +31,7 @@ impl<'a> Translator<'a> {
         let has = |key: &str| facts.keys.iter().any(|own| own == key);
         let renames_tools = self.adapter.header.tool_list.as_deref().is_some_and(|key| has(TOOLS_KEY) && !has(key));
         renames_tools
+            || facts.has_loose_switch
             || (facts.has_quoted_switch
                 && (self.adapter.quirks.contains(&Quirk::StrictBooleans) || self.adapter.header.is_shared))
     }
@@ -58,26 +60,9 @@ impl<'a> Translator<'a> {
         for key in facts.keys.iter().filter(|key| !rules.keys.contains(key)) {
             let is_kept = match rules.hide.as_ref().filter(|_| key == HIDE_KEY) {
                 Some(hide) => {
-                    let own = own_file(&hide.path);
-                    let text = own
-                        .as_ref()
-                        .map(|blob| blob.bytes().map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
-                        .transpose()?
-                        .unwrap_or_default();
-                    let key = hide.content.lines().next().unwrap_or_default();
-                    let can_add = !text.lines().any(|line| line.starts_with(key));
-                    let separator = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
-                    let content = [&text, separator, &hide.content].concat().into_bytes();
-                    added = can_add.then(|| {
-                        (
-                            &*hide.path,
-                            Arc::new(match &own {
-                                Some(own) => own.rewritten(content),
-                                None => Blob::in_memory(content),
-                            }),
-                        )
-                    });
-                    can_add || text.contains(&hide.setting)
+                    let (blob, is_hidden) = hiding(hide, own_file(&hide.path).as_deref())?;
+                    added = blob.map(|blob| (&*hide.path, Arc::new(blob)));
+                    is_hidden
                 }
                 None => {
                     rules.is_shared
@@ -104,4 +89,16 @@ impl<'a> Translator<'a> {
             )
         })
     }
+}
+
+/// The file that hides a skill, unless the skill's `own` has to stay as it is; and whether the skill is then hidden.
+fn hiding(hide: &HideFile, own: Option<&Blob>) -> Result<(Option<Blob>, bool)> {
+    let Some(own) = own else { return Ok((Some(Blob::in_memory(hide.content.clone().into_bytes())), true)) };
+    let (bytes, key) = (own.bytes()?, hide.content.lines().next().unwrap_or_default());
+    let Ok(text) = text::decode(&bytes) else { return Ok((None, false)) };
+    if text::without_bom(text).lines().any(|line| line.starts_with(key)) {
+        return Ok((None, text.contains(&hide.setting)));
+    }
+    let separator = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+    Ok((Some(own.rewritten([text, separator, &hide.content].concat().into())), true))
 }

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use super::backend::{Backend, Job, Launch, Workplace};
+use super::backend::{Job, Launch, Workplace};
 use super::models::Choice;
 use crate::config::{BackendName, DEFAULT_MODEL};
 use crate::error::hinted;

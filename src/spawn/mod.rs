@@ -16,7 +16,7 @@ use anyhow::Result;
 use backend::{Backend, Launch, Workplace};
 use launch::{MAX_DEPTH, depth, launch};
 use models::Choice;
-use process::{End, Watcher};
+use process::End;
 use report::{Cause, Report, Status};
 use run::Run;
 

@@ -98,6 +98,7 @@ fn the_settings_in_the_docs_load() {
             _ => ("g-stack.toml", "models list"),
         };
         sandbox.run(if block.contains("router") { "init acme" } else { "init acme --plain" }).ok();
+        sandbox.skill("acme/skills/wip", "");
         sandbox.write(file, &block);
         let run = sandbox.run(command);
         assert!(!format!("{}{}", run.stdout, run.stderr).contains(".toml:"), "{page}: {}{}", run.stdout, run.stderr);

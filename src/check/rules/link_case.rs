@@ -1,12 +1,13 @@
 use crate::check::targets::{self, Found};
 use crate::check::unit::Unit;
 use crate::diagnostic::Diagnostic;
+use crate::files;
 use crate::pack::markdown;
 
 rule! {
-    /// A link differs from its file's name in letter case.
+    /// A link differs from its file's name in letter case, in a backslash for a slash, or in how an accent is encoded.
     ///
-    /// It works on the default disks of macOS and Windows, and breaks on Linux. `--fix` corrects the link.
+    /// It works on the default disks of macOS or Windows, and breaks on Linux. `--fix` corrects the link.
     name: "link-case", ErrorInRouter, check
 }
 
@@ -14,7 +15,13 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
     for (document, link, path, _) in unit.relative_links() {
         let Found::OtherCase(actual) = targets::find(unit, document, &path) else { continue };
         let written = link.target.split(['#', '?']).next().unwrap_or_default();
-        let message = format!("the link to `{path}` works only where letter case is ignored");
+        let condition =
+            match (path.contains('\\'), actual.to_lowercase().contains(&files::split(&path).1.to_lowercase())) {
+                (true, _) => "a backslash separates folders",
+                (_, true) => "letter case is ignored",
+                _ => "both ways to encode an accent count as one",
+            };
+        let message = format!("the link to `{path}` works only where {condition}");
         let fault = document
             .fault(RULE.name, link.span.start..link.span.start + written.len(), message)
             .help(format!("the file is `{actual}`"));

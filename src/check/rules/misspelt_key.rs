@@ -1,6 +1,6 @@
 use crate::check::unit::Unit;
 use crate::diagnostic::Diagnostic;
-use crate::pack::header::STANDARD_KEYS;
+use crate::pack::header::{LIMIT_KEY, STANDARD_KEYS};
 use crate::text;
 
 rule! {
@@ -16,6 +16,7 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
     let known = || {
         STANDARD_KEYS
             .into_iter()
+            .chain([LIMIT_KEY])
             .chain(unit.adapters.iter().flat_map(|adapter| &adapter.header.keys).map(String::as_str))
     };
     for key in header.values.keys().filter(|key| !known().any(|known| known == *key)) {

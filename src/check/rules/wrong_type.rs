@@ -2,9 +2,10 @@ use gray_matter::Pod;
 
 use crate::check::unit::Unit;
 use crate::diagnostic::Diagnostic;
+use crate::pack::header::SWITCHES;
 
 rule! {
-    /// A standard key holds the wrong kind of value.
+    /// A standard key or a switch holds the wrong kind of value.
     ///
     /// `name`, `description`, `license` and `compatibility` are text, `allowed-tools` is text or a list, and `metadata` maps
     /// text to text. YAML reads `1.10` as the number 1.1 and `[draft]` as a list, so such text needs quotes. A value in
@@ -30,14 +31,17 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
                 continue;
             }
             ("metadata", _) => "a map",
+            (key, _) if SWITCHES.iter().any(|(switch, _)| *switch == key) && header.switch(key).is_none() => {
+                "a boolean"
+            }
             (_, Pod::String(_)) | ("allowed-tools", Pod::Array(_)) => continue,
             ("name" | "description" | "license" | "compatibility" | "allowed-tools", _) => "text",
             _ => continue,
         };
-        let help = if wanted == "text" {
-            "put the value in double quotes"
-        } else {
-            "put `key: \"value\"` lines below it, indented"
+        let help = match wanted {
+            "text" => "put the value in double quotes",
+            "a boolean" => "write true or false",
+            _ => "put `key: \"value\"` lines below it, indented",
         };
         found.push(
             entry.fault(RULE.name, header.span(key), format!("`{key}` is {}, not {wanted}", kind(value))).help(help),

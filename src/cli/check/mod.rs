@@ -5,7 +5,6 @@ mod text;
 
 use anyhow::Result;
 use packs::Checker;
-use rayon::prelude::*;
 use text::to_text;
 
 use super::ui::{self, BOLD, paint};

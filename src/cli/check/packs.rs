@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use camino::Utf8Path;
-use rayon::prelude::*;
 
 use super::Args;
 use crate::adapter::Adapters;
@@ -87,7 +86,7 @@ impl<'a> Checker<'a> {
             is_copy: &|folder| copies.contains(folder),
         };
         let pack = Pack::load(folder.as_deref(), &options)?;
-        pack.notes.iter().filter(|note| note.contains(pack::ENTRY_FILE)).for_each(|note| ui::note(note));
+        pack.notes.iter().for_each(|note| ui::note(note));
         if let Some(pattern) = pack.unmatched().first() {
             return Err(packs::no_match(pattern));
         }

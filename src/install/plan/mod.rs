@@ -9,7 +9,6 @@ use std::sync::Arc;
 use anyhow::Result;
 use claims::Claim;
 use judge::{Outcome, outcomes};
-use rayon::prelude::*;
 
 use super::decide::{Action, Ownership, Reason, Verdict};
 use super::disk::Disk;

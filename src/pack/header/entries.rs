@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Header;
+use super::{Header, yaml};
 
 /// One `key: value` of a header, at any depth. A list item has an empty key.
 #[derive(Clone, Debug)]
@@ -48,6 +48,32 @@ impl Header {
             }
         }
         entries
+    }
+
+    /// The first line with a common slip, with the reason and a hint. The parser often blames the line after it.
+    pub(super) fn mistyped_line(&self) -> Option<(usize, &'static str, &'static str)> {
+        let mut at = self.yaml.start;
+        self.text[self.yaml.clone()].split_inclusive('\n').find_map(|line| {
+            at += line.len();
+            let after_key = line.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "-_".contains(c));
+            let has_colon = after_key.len() < line.len() && after_key.starts_with([':', '：']);
+            let (reason, help) = match after_key.strip_prefix(": \"") {
+                Some(value)
+                    if value.contains('\\') && yaml::parse(line).is_err() && value.trim_end().ends_with('"') =>
+                {
+                    (
+                        "a backslash between double quotes starts an escape",
+                        "use single quotes, or double each backslash",
+                    )
+                }
+                _ if line.starts_with('\u{a0}') => ("the line is not indented with spaces", "type plain spaces"),
+                _ if has_colon && split_key(line.trim_end_matches(['\r', '\n'])).is_none() => {
+                    ("the key does not end in a colon and a space", "put a space after each colon")
+                }
+                _ => return None,
+            };
+            Some((at - line.len(), reason, help))
+        })
     }
 
     pub fn entry(&self, key: &str) -> Option<Entry> {

@@ -36,6 +36,13 @@ pub fn find(bytes: &[u8]) -> Result<Option<Fences>, (usize, String, &'static str
                 "save it with LF or CRLF line endings",
             ));
         }
+        Some((range, line)) if looks_like_a_fence(line) && opens_with_a_key(&bytes[range.end..]) => {
+            return Err((
+                range.start,
+                "the header's first line is not `---`".into(),
+                "type exactly three hyphens there",
+            ));
+        }
         _ => return Ok(None),
     };
     match lines.find(|(range, line)| *line == b"---" || range.end > limits::HEADER_BYTES) {
@@ -54,4 +61,12 @@ pub fn find(bytes: &[u8]) -> Result<Option<Fences>, (usize, String, &'static str
             Err((opening.start, "the header has no closing `---`".into(), "add a line of `---` after the last key"))
         }
     }
+}
+
+fn looks_like_a_fence(line: &[u8]) -> bool {
+    str::from_utf8(line).is_ok_and(|line| line.trim().chars().all(|c| "-–—".contains(c)))
+}
+
+fn opens_with_a_key(rest: &[u8]) -> bool {
+    ["name:", "description:"].iter().any(|key| rest.trim_ascii_start().starts_with(key.as_bytes()))
 }

@@ -20,6 +20,8 @@ use crate::text::BOM;
 
 pub const STANDARD_KEYS: [&str; 6] = ["name", "description", "license", "compatibility", "metadata", "allowed-tools"];
 
+/// Limits a skill to some harnesses.
+pub const LIMIT_KEY: &str = "harnesses";
 pub const HIDE_KEY: &str = "disable-model-invocation";
 /// The boolean keys, each with its default.
 pub const SWITCHES: [(&str, bool); 2] = [(HIDE_KEY, false), ("user-invocable", true)];
@@ -50,16 +52,19 @@ impl Header {
             .cloned()
             .collect();
         keys.sort();
-        let in_metadata =
-            if let Some(Pod::Hash(metadata)) = self.values.get("metadata") { metadata.get("harnesses") } else { None };
-        let limit = self.values.get("harnesses").or(in_metadata);
+        let metadata = if let Some(Pod::Hash(metadata)) = self.values.get("metadata") { Some(metadata) } else { None };
+        let limit = [&self.values].into_iter().chain(metadata).find_map(|values| {
+            values.iter().filter(|(key, _)| key.eq_ignore_ascii_case(LIMIT_KEY)).max_by_key(|(key, _)| *key)
+        });
+        let written_as_text = SWITCHES.iter().filter_map(|(key, _)| self.switch(key).and(self.get(key)));
         HeaderFacts {
             name: self.get("name").map(String::from),
             has_description: self.get("description").is_some_and(|description| !description.trim().is_empty()),
             has_flaws: !self.flaws.is_empty(),
             keys,
-            has_quoted_switch: SWITCHES.iter().any(|(key, _)| self.get(key).is_some() && self.switch(key).is_some()),
-            harnesses: limit.map(words).unwrap_or_default(),
+            has_quoted_switch: written_as_text.clone().next().is_some(),
+            has_loose_switch: written_as_text.clone().any(|text| text.to_lowercase().parse::<bool>().is_err()),
+            harnesses: limit.map(|(_, names)| words(names)).unwrap_or_default(),
         }
     }
 
@@ -67,7 +72,11 @@ impl Header {
     pub fn switch(&self, key: &str) -> Option<bool> {
         match self.values.get(key)? {
             Pod::Boolean(value) => Some(*value),
-            Pod::String(text) => text.to_lowercase().parse().ok(),
+            Pod::String(text) => match &*text.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase() {
+                "true" | "yes" | "on" => Some(true),
+                "false" | "no" | "off" => Some(false),
+                _ => None,
+            },
             _ => None,
         }
     }
@@ -88,19 +97,20 @@ impl Header {
         header.flaws.extend((fences.opening > start).then_some(Flaw::Preamble(start..fences.opening)));
 
         let not_yaml = |at, reason: &str| fault(at, format!("the header is not valid YAML: {reason}"));
-        match header.read_values() {
-            Ok(Pod::Hash(values)) => header.values = values,
-            Ok(Pod::Null) => {}
-            Ok(_) => {
-                return Err(not_yaml(header.yaml.start, "it is not a list of `key: value` lines")
-                    .help("put a space after each colon"));
+        let (at, reason, help) = match header.read_values() {
+            Ok(Pod::Null) => return Ok(header),
+            Ok(Pod::Hash(values)) if values.keys().all(|key| !key.starts_with('\u{a0}')) => {
+                return Ok(Self { values, ..header });
             }
+            Ok(_) => (0, "it is not a list of `key: value` lines".into(), "put a space after each colon"),
             Err(error) => {
-                return Err(not_yaml(header.yaml.start + error.offset, &error.message)
-                    .help("write each key once, as `key: value`, with the value in double quotes"));
+                (error.offset, error.message, "write each key once, as `key: value`, with the value in double quotes")
             }
-        }
-        Ok(header)
+        };
+        Err(match header.mistyped_line() {
+            Some((at, reason, help)) => not_yaml(at, reason).help(help).or_lookalike(),
+            None => not_yaml(header.yaml.start + at, &reason).help(help),
+        })
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {

@@ -21,8 +21,9 @@ impl<'a> Files<'a> {
     }
 
     pub fn problems(&mut self, evidence: &[String], is_measured: bool) -> Vec<String> {
-        static CITATION: LazyLock<Regex> =
-            LazyLock::new(|| regex(r"^([^:#]+)(?::|#L)(\d+(?:(?:-L?|\xe2\x80\x93|,\x20?)\d+)*)(?::\d+)?$"));
+        static CITATION: LazyLock<Regex> = LazyLock::new(|| {
+            regex(r"^([^:]+?)(?::\x20?L?|#L)(\d+(?:\x20?(?:-|\xe2\x80[\x93\x94]|,)\x20?L?\d+)*)(?::\d+)?$")
+        });
         let (mut problems, mut missing, mut is_supported) = (Vec::new(), Vec::new(), false);
         for code in evidence.iter().map(|code| code.trim()) {
             let cited = CITATION
@@ -40,7 +41,11 @@ impl<'a> Files<'a> {
                 Some(count) if numbers().any(|line| line == 0 || line > count) => problems
                     .push(format!("`{code}` is past the end: the file has {}", crate::text::count(count, "line"))),
                 Some(_) => is_supported = true,
-                None if cited.is_some() && self.could_be_cited(path) => {
+                // `self.retries: 3` is a setting.
+                None if cited.is_some()
+                    && (path.contains('/') || !code.contains(": "))
+                    && self.could_be_cited(path) =>
+                {
                     problems.push(format!("the project has no file `{path}`"))
                 }
                 None if path.contains('/') && looks_like_a_file(path) => {
@@ -61,7 +66,10 @@ impl<'a> Files<'a> {
     /// With a space it is a command, such as `rspec a_spec.rb:9`, only if its last word is a file that is there.
     fn could_be_cited(&mut self, path: &str) -> bool {
         let last_word = path.rsplit(' ').next().unwrap_or(path);
-        looks_like_a_file(last_word) && self.line_count(last_word).is_none()
+        // Web frameworks put these in the names of routes.
+        let plain =
+            if last_word.contains('/') { last_word.replace(['(', ')', '$', '@'], "") } else { last_word.into() };
+        looks_like_a_file(&plain) && self.line_count(last_word).is_none()
     }
 
     fn line_count(&mut self, path: &str) -> Option<usize> {

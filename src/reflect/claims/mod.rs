@@ -40,8 +40,11 @@ struct Block {
 /// Paths are taken from the first of `folders` that has them, and may not lead out of them all.
 pub fn check(synthesis: &str, folders: &[&Utf8Path]) -> Vec<Claim> {
     // A pasted bullet, or a label with no bullet at all, still opens a claim.
-    static OPENING: LazyLock<Regex> =
-        LazyLock::new(|| regex(r"(?mi)^(?:(\x20*)\xe2\x80\xa2\x20*|(`?\[(?:measured|inferred|guess)\]))"));
+    static OPENING: LazyLock<Regex> = LazyLock::new(|| {
+        regex(
+            r"(?mi)^(?:(\x20*)(?:\xe2\x80[\xa2\xa3]|\xe2\x97\xa6|\xe2\x80[\x93\x94]\x20)\x20*|(`?\[(?:measured|inferred|guess)\]))",
+        )
+    });
     let text = crate::text::clean(synthesis).replace('\u{a0}', " ");
     let source = Source::new("", String::from_utf8_lossy(&OPENING.replace_all(text.as_bytes(), b"${1}- ${2}")));
     let mut files = Files::new(folders);

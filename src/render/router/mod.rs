@@ -3,7 +3,7 @@
 mod entry;
 mod links;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -106,6 +106,7 @@ impl<'a> RouterRenderer<'a> {
             }
             tree.notes.extend(translator.notes());
         }
+        tree.notes.extend(self.misspelt_vars());
         Ok(Rendered { tree, pages, faults })
     }
 
@@ -129,6 +130,21 @@ impl<'a> RouterRenderer<'a> {
             }
         }
         faults
+    }
+
+    /// A template may guard a value with `is defined`, so one that is set under almost its name would go unnoticed.
+    fn misspelt_vars(&self) -> Vec<String> {
+        let vars = self.setting.vars;
+        let templates = self.pack.files.values().filter(|file| file.is_template && !vars.is_empty());
+        let uses =
+            templates.filter_map(|file| file.source.as_ref()).flat_map(|source| source.text.split("vars.").skip(1));
+        let used: BTreeSet<_> =
+            uses.filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric() && c != '_').next()).collect();
+        let note = |name: &String| {
+            let meant = text::closest(name, used.iter().copied().filter(|used| !vars.contains_key(*used)))?;
+            Some(format!("vars: {} does not use `{name}`; did you mean `{meant}`?", self.pack.name))
+        };
+        vars.keys().filter(|name| !used.contains(name.as_str())).filter_map(note).collect()
     }
 
     fn context(&self, adapter: &Adapter) -> Value {
