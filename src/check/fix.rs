@@ -16,7 +16,7 @@ pub fn apply(diagnostics: &[Diagnostic]) -> Result<Vec<String>> {
         if files::read_optional(&path, limits::FILE_BYTES)?.is_some_and(|bytes| bytes == source.text.as_bytes()) {
             let edits =
                 fixable.iter().filter_map(|diagnostic| Some((diagnostic.span.clone(), diagnostic.fix.clone()?)));
-            files::write_state(&path, text::replace_ranges(&source.text, edits.collect()).as_bytes())?;
+            files::rewrite(&path, text::replace_ranges(&source.text, edits.collect()).as_bytes())?;
             changed.push(source.name.clone());
         }
     }

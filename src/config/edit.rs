@@ -37,7 +37,7 @@ pub fn set_role(path: &Utf8Path, role: &str, backend: Option<BackendName>, model
 
     let edited =
         if written.contains("\r\n") { document.to_string().replace('\n', "\r\n") } else { document.to_string() };
-    files::write_state(path, [if written.starts_with(BOM) { BOM } else { "" }, &edited].concat().as_bytes())
+    files::rewrite(path, [if written.starts_with(BOM) { BOM } else { "" }, &edited].concat().as_bytes())
 }
 
 fn key_of(table: &dyn TableLike, role: &str) -> Option<String> {

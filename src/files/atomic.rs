@@ -36,7 +36,12 @@ pub fn temporary_path(path: &Utf8Path) -> Utf8PathBuf {
 }
 
 /// Writes beside `path`, then renames. The folder must exist, and the caller holds its scope's lock.
-pub fn write_atomic(path: &Utf8Path, bytes: &[u8], executable: bool, replace: Replace) -> io::Result<File> {
+pub fn write_atomic(
+    path: &Utf8Path,
+    fill: impl FnOnce(&mut File) -> io::Result<()>,
+    executable: bool,
+    replace: Replace,
+) -> io::Result<File> {
     let temporary = temporary_path(path);
     let (folder, name) = split(temporary.as_str());
     let old = if let Replace::Only(old) = replace { Some(old) } else { None };
@@ -45,20 +50,29 @@ pub fn write_atomic(path: &Utf8Path, bytes: &[u8], executable: bool, replace: Re
         .rand_bytes(0)
         .permissions(platform::permissions(executable, old))
         .tempfile_in(folder)?;
-    file.as_file_mut().write_all(bytes)?;
+    fill(file.as_file_mut())?;
     replace.verify(path)?;
     Ok(if old.is_some() { file.persist(path) } else { file.persist_noclobber(path) }?)
 }
 
 /// Writes a new file in place, for a folder that no harness can see yet.
-pub fn write_staged(path: &str, bytes: &[u8], executable: bool) -> io::Result<File> {
+pub fn write_staged(path: &str, fill: impl FnOnce(&mut File) -> io::Result<()>, executable: bool) -> io::Result<File> {
     let mut file =
         platform::with_permissions(&platform::permissions(executable, None)).write(true).create_new(true).open(path)?;
-    file.write_all(bytes).map(|()| file)
+    fill(&mut file).map(|()| file)
 }
 
 /// Writes a file whole, whatever is there. A link stays a link.
 pub fn write_state(path: &Utf8Path, bytes: &[u8]) -> Result<()> {
+    write_whole(path, |file| file.write_all(bytes))
+}
+
+/// Like [`write_state`], for a person's own file. No run could make it again, so it has to outlast a power cut.
+pub fn rewrite(path: &Utf8Path, bytes: &[u8]) -> Result<()> {
+    write_whole(path, |file| file.write_all(bytes).and_then(|()| file.sync_all()))
+}
+
+fn write_whole(path: &Utf8Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
     let write = || {
         let path = resolve(path)?;
         std::fs::create_dir_all(split(path.as_str()).0)?;
@@ -66,7 +80,7 @@ pub fn write_state(path: &Utf8Path, bytes: &[u8]) -> Result<()> {
         let old = Identity::of(path.as_str()).ok();
         write_atomic(
             &path,
-            bytes,
+            fill,
             old.is_some_and(|old| old.is_executable()),
             old.as_ref().map_or(Replace::Nothing, Replace::Only),
         )

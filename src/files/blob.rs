@@ -1,13 +1,12 @@
 //! A file's content, known by its hash and read only when it is needed.
 
 use std::borrow::Cow;
+use std::io::{self, Write};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use camino::Utf8PathBuf;
 
-use super::{Digest, Hashes, read_as_seen, shown};
-use crate::error::hinted;
-use crate::limits;
+use super::{Hasher, Hashes, read_in_pieces, shown};
 use crate::platform::{self, Identity};
 
 #[derive(Debug)]
@@ -42,20 +41,33 @@ impl Blob {
     }
 
     pub fn bytes(&self) -> Result<Cow<'_, [u8]>> {
-        let trusted = match &self.content {
-            Content::InMemory(bytes) => return Ok(Cow::Borrowed(bytes)),
-            Content::AtOrigin(trusted) => *trusted,
-        };
-        let origin = self.origin.as_deref().context("a file has neither content nor a source")?;
-        let read = || {
-            let file = platform::without_blocking().read(true).open(origin)?;
-            let seen = trusted.map_or_else(|| Identity::of_open(&file), Ok)?;
-            std::io::Result::Ok((read_as_seen(&file, &seen, limits::FILE_BYTES)?, Identity::of_open(&file)?))
-        };
-        let (bytes, identity) = read().with_context(|| format!("cannot read {}", shown(origin)))?;
-        if trusted != Some(identity) && Digest::of(&bytes) != self.hashes.exact {
-            return Err(hinted(format!("{} changed while gstack was running", shown(origin)), "run the command again"));
+        if let Content::InMemory(bytes) = &self.content {
+            return Ok(Cow::Borrowed(bytes));
         }
+        let mut bytes = Vec::new();
+        self.write_to(&mut bytes)?;
         Ok(bytes.into())
+    }
+
+    /// Fails, once it has written, if the source no longer holds what was hashed.
+    pub fn write_to(&self, out: &mut impl Write) -> io::Result<()> {
+        let (trusted, origin) = match (&self.content, &self.origin) {
+            (Content::InMemory(bytes), _) => return out.write_all(bytes),
+            (Content::AtOrigin(trusted), origin) => (*trusted, origin.as_deref().unwrap_or("".into())),
+        };
+        let unreadable = |error| io::Error::other(format!("cannot read {}: {error}", shown(origin)));
+        let file = platform::without_blocking().read(true).open(origin).map_err(unreadable)?;
+        let seen = Identity::of_open(&file)?;
+        let mut hasher = (trusted != Some(seen)).then(Hasher::default);
+        read_in_pieces(&file, &seen, |piece| {
+            hasher.iter_mut().for_each(|hasher| hasher.update(piece));
+            out.write_all(piece)
+        })?;
+        let is_same = match hasher {
+            Some(hasher) => hasher.finish() == self.hashes,
+            None => Identity::of_open(&file)? == seen,
+        };
+        let changed = || io::Error::other(format!("{} changed while gstack was running", shown(origin)));
+        is_same.then_some(()).ok_or_else(changed)
     }
 }

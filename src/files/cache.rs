@@ -9,7 +9,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Hashes, read_as_seen, read_bounded, write_state};
+use super::{Hasher, Hashes, PIECE_BYTES, read_as_seen, read_bounded, read_in_pieces, write_state};
 use crate::limits;
 use crate::platform::{Entries, FileType, Identity, file_clock_ns, without_blocking};
 
@@ -40,6 +40,8 @@ pub struct HeaderFacts {
     /// The only harnesses that it is for. Empty means all.
     pub harnesses: Vec<String>,
 }
+
+pub type HeaderReader = fn(&[u8]) -> Option<HeaderFacts>;
 
 #[derive(Serialize, Deserialize)]
 enum Memory {
@@ -127,15 +129,26 @@ impl FileCache {
         &self,
         path: &Utf8Path,
         identity: &Identity,
-        header: impl FnOnce(&[u8]) -> Option<HeaderFacts>,
+        read_header: Option<HeaderReader>,
     ) -> io::Result<(Facts, Option<Vec<u8>>)> {
-        let bytes = read_as_seen(&without_blocking().read(true).open(path)?, identity, limits::FILE_BYTES)?;
-        let facts = Facts { hashes: Hashes::of(&bytes), header: header(&bytes).map(Box::new) };
+        let file = without_blocking().read(true).open(path)?;
+        let (facts, bytes) = if identity.size > PIECE_BYTES && read_header.is_none() {
+            let mut hasher = Hasher::default();
+            read_in_pieces(&file, identity, |piece| {
+                hasher.update(piece);
+                Ok(())
+            })?;
+            (Facts { hashes: hasher.finish(), header: None }, None)
+        } else {
+            let bytes = read_as_seen(&file, identity, limits::FILE_BYTES)?;
+            let header = read_header.and_then(|read| read(&bytes)).map(Box::new);
+            let has_room = self.bytes_read.fetch_add(identity.size, Relaxed) + identity.size <= KEPT_BYTES;
+            (Facts { hashes: Hashes::of(&bytes), header }, has_room.then_some(bytes))
+        };
         if self.can_trust(identity) {
             self.learn(*identity, facts.clone());
         }
-        let has_room = self.bytes_read.fetch_add(identity.size, Relaxed) + identity.size <= KEPT_BYTES;
-        Ok((facts, has_room.then_some(bytes)))
+        Ok((facts, bytes))
     }
 
     /// Whether the file still having this identity will prove that it has not changed.

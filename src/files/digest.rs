@@ -59,13 +59,45 @@ pub struct Hashes {
 
 impl Hashes {
     pub fn of(bytes: &[u8]) -> Self {
-        let exact = Digest::of(bytes);
-        if memchr::memchr(b'\r', bytes).is_none() || memchr::memchr(0, bytes).is_some() {
-            return Self { exact, lf: exact };
+        let mut hasher = Hasher::default();
+        hasher.update(bytes);
+        hasher.finish()
+    }
+}
+
+/// Makes [`Hashes`] of a file that comes in pieces.
+#[derive(Default)]
+pub struct Hasher {
+    exact: Sha256,
+    /// Started at the first carriage return, up to which the two hashes agree.
+    lf: Option<Sha256>,
+    is_binary: bool,
+    /// Whether the last piece ended in a carriage return, which the next decides about.
+    holds_return: bool,
+}
+
+impl Hasher {
+    pub fn update(&mut self, piece: &[u8]) {
+        let is_plain = self.lf.is_none() && memchr::memchr2(b'\r', 0, piece).is_none();
+        self.is_binary |= !is_plain && memchr::memchr(0, piece).is_some();
+        if !is_plain && !self.is_binary && !piece.is_empty() {
+            let lf = self.lf.get_or_insert_with(|| self.exact.clone());
+            if self.holds_return && piece[0] != b'\n' {
+                lf.update(b"\r");
+            }
+            self.holds_return = piece.ends_with(b"\r");
+            let (mut start, last) = (0, piece.len() - usize::from(self.holds_return));
+            for end in memchr::memmem::find_iter(piece, b"\r\n").chain([last]) {
+                lf.update(&piece[std::mem::replace(&mut start, end + 1)..end]);
+            }
         }
-        let mut start = 0;
-        let ends = memchr::memmem::find_iter(bytes, b"\r\n").chain([bytes.len()]);
-        let between_returns = ends.map(|end| &bytes[std::mem::replace(&mut start, end + 1)..end]);
-        Self { exact, lf: Digest::of_parts(between_returns) }
+        self.exact.update(piece);
+    }
+
+    pub fn finish(self) -> Hashes {
+        let exact = Digest(self.exact.finalize().into());
+        let last = if self.holds_return { "\r" } else { "" };
+        let lf = self.lf.filter(|_| !self.is_binary).map(|lf| Digest(lf.chain_update(last).finalize().into()));
+        Hashes { exact, lf: lf.unwrap_or(exact) }
     }
 }

@@ -12,14 +12,15 @@ mod relpath;
 use std::io::{self};
 
 use anyhow::Result;
-pub use atomic::{Replace, is_temporary, publish, temporary_path, write_atomic, write_staged, write_state};
+pub use atomic::{Replace, is_temporary, publish, rewrite, temporary_path, write_atomic, write_staged, write_state};
 pub use blob::{Blob, Content};
 pub use boundary::{Boundary, resolve, without_links};
 pub use cache::{Facts, FileCache, HeaderFacts};
 use camino::Utf8Path;
+use digest::Hasher;
 pub use digest::{Digest, Hashes};
 pub use paths::{below, current_dir, join, shown, split};
-use read::read_as_seen;
+use read::{PIECE_BYTES, read_as_seen, read_in_pieces};
 pub use read::{entries, is_absent, is_present_as_named, read_bounded, read_optional};
 pub use relpath::RelPath;
 

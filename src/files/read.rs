@@ -1,7 +1,7 @@
 //! Reads that have a limit and never block.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -9,6 +9,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::{shown, split};
 use crate::limits;
 use crate::platform::{self, Identity};
+
+/// Small enough to stay in the processor's cache between reading, hashing and writing.
+pub(super) const PIECE_BYTES: u64 = 256 << 10;
 
 /// Reads a regular file of at most `limit` bytes. The error does not name the file.
 pub fn read_bounded(path: &Utf8Path, limit: u64) -> io::Result<Vec<u8>> {
@@ -18,20 +21,34 @@ pub fn read_bounded(path: &Utf8Path, limit: u64) -> io::Result<Vec<u8>> {
 
 /// Reads as many bytes as the file had when it was looked at.
 pub(super) fn read_as_seen(file: &File, seen: &Identity, limit: u64) -> io::Result<Vec<u8>> {
-    if !seen.kind().is_file() {
-        return Err(io::Error::other("it is not a regular file"));
-    }
-    if seen.size > limit {
-        return Err(too_large(limit));
-    }
+    admit(seen, limit)?;
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(seen.size as usize)?;
     file.take(seen.size).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
-fn too_large(limit: u64) -> io::Error {
-    io::Error::other(format!("it is larger than the limit of {}", limits::size(limit)))
+/// Like [`read_as_seen`], for a pack's file that is not to be held whole.
+pub(super) fn read_in_pieces(
+    file: &File,
+    seen: &Identity,
+    mut take: impl FnMut(&[u8]) -> io::Result<()>,
+) -> io::Result<()> {
+    admit(seen, limits::FILE_BYTES)?;
+    let mut reader = BufReader::with_capacity(PIECE_BYTES.min(seen.size) as usize, file.take(seen.size));
+    while let piece @ [_, ..] = reader.fill_buf()? {
+        let length = piece.len();
+        take(piece)?;
+        reader.consume(length);
+    }
+    Ok(())
+}
+
+fn admit(seen: &Identity, limit: u64) -> io::Result<()> {
+    if !seen.kind().is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    limits::require("it", seen.size as usize, limit).map_err(io::Error::other)
 }
 
 /// Reads a file that need not exist.

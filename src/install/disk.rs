@@ -100,9 +100,7 @@ impl<'a> Prober<'a> {
             return Ok(Some(facts.hashes));
         }
         let read = || {
-            self.cache
-                .read(real.into(), identity, |_| None)
-                .with_context(|| format!("cannot read {}", shown(real.into())))
+            self.cache.read(real.into(), identity, None).with_context(|| format!("cannot read {}", shown(real.into())))
         };
         (identity.size <= limits::FILE_BYTES).then(|| Ok(read()?.0.hashes)).transpose()
     }

@@ -1,5 +1,6 @@
 //! Loads a pack: a plain collection of skills, or a router pack.
 
+mod fetch;
 pub mod header;
 pub mod markdown;
 mod plain;
@@ -84,7 +85,10 @@ impl Pack {
                 },
             ));
         }
-        let spec: PackSpec = read_toml(&root.join(SPEC_FILE), &Boundary::Project(root.into()))?.unwrap_or_default();
+        // The walk finds a miscased one, which spares listing a large folder twice.
+        let path = Some(root.join(SPEC_FILE)).filter(|path| path.symlink_metadata().is_ok());
+        let spec = path.map(|path| read_toml(&path, &Boundary::Project(root.into()))).transpose()?;
+        let spec: PackSpec = spec.flatten().unwrap_or_default();
         if spec.router.is_some() { router::load_folder(root, spec, options) } else { plain::load(root, spec, options) }
     }
 }
@@ -115,11 +119,11 @@ fn load_file(
     cache: &FileCache,
     is_entry: bool,
 ) -> Result<(Arc<Blob>, Option<HeaderFacts>), Diagnostic> {
-    let read_header = |bytes: &[u8]| is_entry.then(|| Some(Header::parse("", bytes).ok()?.facts())).flatten();
+    let read_header: fn(&[u8]) -> _ = |bytes| Some(Header::parse("", bytes).ok()?.facts());
     let (facts, bytes) = match cache.get(&found.identity).filter(|facts| !is_entry || facts.header.is_some()) {
         Some(facts) => (facts.clone(), None),
         None => cache
-            .read(&found.real, &found.identity, read_header)
+            .read(&found.real, &found.identity, is_entry.then_some(read_header))
             .map_err(|error| walk::unusable(&found.real, &error))?,
     };
     let at_origin = files::Content::AtOrigin(Some(found.identity).filter(|identity| cache.can_trust(identity)));

@@ -1,16 +1,12 @@
-//! A pack in a git repository: its address, and fetching it without running anything of it.
+//! A pack in a git repository, by its address.
 
-use std::io::{BufRead, BufReader, Read};
-
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::error::hinted;
-use crate::files::{self, RelPath};
-use crate::git::Git;
-use crate::{limits, platform};
+use crate::files::RelPath;
 
-const SCHEMES: [&str; 5] = ["https", "http", "ssh", "git", "file"];
+pub(super) const SCHEMES: [&str; 5] = ["https", "http", "ssh", "git", "file"];
 
 /// Written `URL[//PATH][#REV]`.
 #[derive(Clone, Debug)]
@@ -26,12 +22,6 @@ impl PartialEq for Remote {
     fn eq(&self, other: &Self) -> bool {
         self.id() == other.id()
     }
-}
-
-pub struct Fetched {
-    pub commit: String,
-    /// git's hash of the pack's folder.
-    pub tree: String,
 }
 
 impl Remote {
@@ -98,86 +88,8 @@ impl Remote {
             .join(tree)
             .join(id.rsplit(['/', ':']).next().filter(|name| !["", ".", ".."].contains(name)).unwrap_or("pack"))
     }
-
-    /// Fetches `rev`, and leaves the pack's files in `cache`.
-    pub fn fetch(&self, rev: &str, cache: &Utf8Path) -> Result<Fetched> {
-        fs_err::create_dir_all(cache)?;
-        let scratch = tempfile::Builder::new().prefix("fetch-").tempdir_in(cache)?;
-        let scratch = <&Utf8Path>::try_from(scratch.path())?;
-        let git = |arguments: &[&str]| {
-            Git::new(scratch, arguments).env("GIT_ALLOW_PROTOCOL", &SCHEMES.join(":")).env("GIT_DIR", "repository")
-        };
-        let format =
-            if is_object_id(rev) && rev.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" };
-        git(&["init", "--quiet", "--bare", "--template=", format]).bytes()?;
-        let fetch = |arguments: &[&str]| {
-            git(&[&["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"], arguments].concat()).bytes()
-        };
-        // A server need not hand out a commit by its hash, and never does by a short one.
-        let name = match fetch(&["--depth=1", "--", &self.url, rev]) {
-            Ok(_) => "FETCH_HEAD",
-            Err(_) => {
-                fetch(&["--", &self.url, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]).map(|_| rev)?
-            }
-        };
-        let resolve = |name: String| git(&["rev-parse", "--quiet", "--verify", &name]).text();
-        let commit = resolve(format!("{name}^{{commit}}"))
-            .ok()
-            .with_context(|| format!("it has no branch, tag or commit `{rev}`"))?;
-        let path = self.path.as_deref().unwrap_or_default();
-        let tree = resolve(format!("{commit}:{path}")).and_then(|object| resolve(format!("{object}^{{tree}}")));
-        let tree = tree.ok().with_context(|| format!("it has no folder `{path}` at {commit}"))?;
-
-        let folder = self.folder_in(cache, &tree);
-        if !folder.exists() {
-            extract(&git, &tree, &scratch.join("files"))?;
-            fs_err::create_dir_all(cache.join(&tree))?;
-            // Another run may have got there first, with the same files.
-            fs_err::rename(scratch.join("files"), &folder)
-                .or_else(|error| if folder.exists() { Ok(()) } else { Err(error) })?;
-        }
-        Ok(Fetched { commit, tree })
-    }
 }
 
 pub fn is_object_id(text: &str) -> bool {
     [40, 64].contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
-}
-
-/// Writes the blobs themselves. A checkout would apply the repository's filters and line-ending rules.
-fn extract(git: &dyn Fn(&[&str]) -> Git, tree: &str, folder: &Utf8Path) -> Result<()> {
-    let listing = git(&["ls-tree", "-r", "-z", tree]).text()?;
-    let mut entries = Vec::new();
-    for (about, path) in listing.split('\0').filter_map(|entry| entry.split_once('\t')) {
-        if let [mode, "blob", id] = about.split(' ').collect::<Vec<_>>()[..] {
-            entries.push((mode, id, folder.join(&*RelPath::try_from(path.to_owned())?)));
-        }
-    }
-    ensure!(entries.len() <= limits::PACK_FILES, "it holds more than the limit of {} files", limits::PACK_FILES);
-    // Every folder is made before any link, so nothing is written through one.
-    fs_err::create_dir_all(folder)?;
-    entries.iter().try_for_each(|(.., path)| fs_err::create_dir_all(files::split(path.as_str()).0))?;
-
-    let mut child = git(&["cat-file", "--batch"])
-        .input(entries.iter().flat_map(|(_, id, _)| [id, "\n"]).collect::<String>())
-        .start()?;
-    let mut blobs = BufReader::new(child.stdout.take().context("git gave no output")?);
-    for (mode, _, path) in entries {
-        let mut about = String::new();
-        blobs.read_line(&mut about)?;
-        let Some(size) = about.trim().rsplit(' ').next().and_then(|size| size.parse::<u64>().ok()) else {
-            bail!("git could not read {path}")
-        };
-        // A file past the limit is cut just past it: that stops an install only if the file belongs to a skill.
-        let mut bytes = Vec::new();
-        blobs.by_ref().take(size.min(limits::FILE_BYTES + 1)).read_to_end(&mut bytes)?;
-        std::io::copy(&mut blobs.by_ref().take(size + 1 - bytes.len() as u64), &mut std::io::sink())?;
-        match mode {
-            "120000" => platform::symlink(&String::from_utf8_lossy(&bytes), path.as_str()),
-            _ => files::write_staged(path.as_str(), &bytes, mode == "100755").map(drop),
-        }
-        .with_context(|| format!("cannot write {path}"))?;
-    }
-    ensure!(child.wait()?.success(), "git could not read the pack's files");
-    Ok(())
 }

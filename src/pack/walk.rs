@@ -9,7 +9,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use rayon::prelude::*;
 
-use super::{BUILD_MARKER, ENTRY_FILE, LoadOptions};
+use super::{BUILD_MARKER, ENTRY_FILE, LoadOptions, SPEC_FILE};
 use crate::diagnostic::{Diagnostic, fault};
 use crate::error::require_text;
 use crate::files::{self, below, join, shown};
@@ -134,6 +134,9 @@ impl Walk<'_> {
         let has = |wanted: &str| entries.iter().any(|(name, _)| name == wanted);
         if folder.parent.is_some() && has(BUILD_MARKER) {
             return Ok(listing);
+        }
+        if folder.parent.is_none() && entries.iter().any(|(name, _)| name.eq_ignore_ascii_case(SPEC_FILE)) {
+            files::is_present_as_named(&self.root.join(SPEC_FILE))?;
         }
         if IGNORE_FILES.into_iter().any(has) {
             folder.ignore = Some(self.read_ignore_files(&folder)?);

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
 
 use anyhow::{Context, Result};
+use camino::Utf8Path;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -31,17 +32,26 @@ pub fn append(project: &Site, decision: &Decision) -> Result<()> {
     limits::require("the row", row.len(), limits::ROW_BYTES)?;
     project.make_state("")?;
     let path = project.state(FILE)?;
-    let append = || {
+    let open = || {
         let mut file = File::options().read(true).append(true).create(true).open(&path)?;
         file.lock()?;
-        // A writer that was killed may have left half a row, which must not swallow this one.
-        let mut last = [b'\n'];
-        if file.seek(SeekFrom::End(-1)).is_ok() {
-            file.read_exact(&mut last)?;
-        }
-        file.write_all([if last == [b'\n'] { "" } else { "\n" }, &row, "\n"].concat().as_bytes())
+        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(2 * limits::ROW_BYTES)))?;
+        let mut end = Vec::new();
+        file.read_to_end(&mut end).map(|_| (file, end))
     };
-    append().with_context(|| format!("cannot write {}", shown(&path)))
+    let (mut file, end) = open().with_context(|| format!("cannot open {}", shown(&path)))?;
+    end.trim_ascii_end().rsplit(|byte| *byte == b'\n').take(1).try_for_each(|last| parse(&path, last).map(drop))?;
+    // A writer that was killed may have left half a row, which must not swallow this one.
+    let separator = if end.last().is_none_or(|last| *last == b'\n') { "" } else { "\n" };
+    file.write_all([separator, &row, "\n"].concat().as_bytes())
+        .with_context(|| format!("cannot write {}", shown(&path)))
+}
+
+/// `None` for a damaged line.
+fn parse(path: &Utf8Path, line: &[u8]) -> Result<Option<Decision>> {
+    let line = line.strip_prefix(crate::text::BOM.as_bytes()).unwrap_or(line);
+    stored::refuse_newer(path, serde_json::from_slice::<Versioned>(line).map_or(VERSION, |row| row.version), VERSION)?;
+    Ok(serde_json::from_slice(line).ok())
 }
 
 /// The rows in order, and how many lines were damaged.
@@ -56,15 +66,9 @@ pub fn read(project: &Site) -> Result<(Vec<Decision>, usize)> {
     let (mut rows, mut damaged) = (Vec::new(), 0);
     for line in BufReader::new(file).split(b'\n') {
         let line = line?;
-        let line = line.strip_prefix(crate::text::BOM.as_bytes()).unwrap_or(&line);
-        stored::refuse_newer(
-            &path,
-            serde_json::from_slice::<Versioned>(line).map_or(VERSION, |row| row.version),
-            VERSION,
-        )?;
-        match serde_json::from_slice(line) {
-            Ok(row) => rows.push(row),
-            Err(_) => damaged += usize::from(!line.trim_ascii().is_empty()),
+        match parse(&path, &line)? {
+            Some(row) => rows.push(row),
+            None => damaged += usize::from(!line.trim_ascii().is_empty()),
         }
     }
     Ok((rows, damaged))

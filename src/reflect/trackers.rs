@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail};
 use camino::Utf8PathBuf;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -14,7 +15,7 @@ use crate::config::Site;
 use crate::error::hinted;
 use crate::files::{self, shown};
 use crate::pack::Header;
-use crate::{limits, stored, text};
+use crate::{limits, stored};
 
 pub const LABEL: &str = "needs-human-decision";
 const VERSION: u32 = 1;
@@ -175,14 +176,23 @@ fn folder(project: &Site, tracker: Tracker) -> Result<Utf8PathBuf> {
     }
 }
 
-fn to_markdown(lesson: &Lesson, url: Option<&str>) -> String {
-    let url = url.map(|url| format!("url: {}\n", text::quoted(url))).unwrap_or_default();
-    format!(
-        "---\nversion: {VERSION}\nid: \"{}\"\ntitle: {}\nlabels: [{LABEL}]\n{url}---\n{}\n",
-        lesson.id,
-        text::quoted(&lesson.title),
-        lesson.body
-    )
+/// The YAML header of a filed lesson. Its text follows.
+#[derive(Serialize, JsonSchema)]
+pub struct LessonHeader<'a> {
+    version: u32,
+    /// Follows from its words, so that it is not filed twice.
+    id: &'a str,
+    title: &'a str,
+    labels: [&'a str; 1],
+    /// Only in the receipt for an issue on GitHub.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    url: Option<&'a str>,
+}
+
+fn to_markdown(Lesson { id, title, body }: &Lesson, url: Option<&str>) -> String {
+    let header = serde_json::json!(LessonHeader { version: VERSION, id, title, labels: [LABEL], url });
+    let lines = header.as_object().into_iter().flatten().map(|(key, value)| format!("{key}: {value}\n"));
+    format!("---\n{}---\n{body}\n", lines.collect::<String>())
 }
 
 /// What this project has filed in one tracker, by file name.

@@ -56,7 +56,7 @@ fn a_version_1_lock_opens_whole_and_a_newer_one_is_left_alone() {
 }
 
 #[test]
-fn version_1_extras_open_whole() {
+fn version_1_extras_open_whole_and_newer_ones_are_left_alone() {
     let sandbox = Sandbox::new();
     sandbox.run("install --harness claude-code,codex").ok();
     let extras = String::from_utf8(sample("extras-v1.json"))
@@ -68,6 +68,8 @@ fn version_1_extras_open_whole() {
     sandbox.run("uninstall").ok();
     assert_eq!(sandbox.read("~/.claude/settings.json"), r#"{"model": "x"}"#);
     assert!(sandbox.files("~/.codex").is_empty());
+    sandbox.write("~/.local/state/g-stack/extras/user.json", r#"{"version": 2}"#);
+    sandbox.run_unchanging("install --harness codex", 2).says("newer gstack");
 }
 
 #[test]
@@ -82,7 +84,9 @@ fn a_version_1_decision_and_lesson_open_whole_and_newer_ones_are_refused() {
     sandbox.run("lessons list").ok().prints("Run the migration check first");
     sandbox.write(".g-stack/run/decisions.jsonl", r#"{"version": 2}"#);
     sandbox.write(".g-stack/lessons/a.md", "---\nversion: 2\n---\n");
-    for command in ["log show", "lessons list"] {
+    sandbox.write("new.md", "## New\nText.\n");
+    sandbox.write(".g-stack/run/.gitignore", "*\n");
+    for command in ["log show", "log add --step a --decision b --reason c", "lessons list", "lessons file new.md"] {
         sandbox.run_unchanging(command, 2).says("newer gstack");
     }
 }

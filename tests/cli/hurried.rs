@@ -49,6 +49,7 @@ fn a_file_that_cannot_count_is_named_with_the_reason() {
         ("acme/.gitignore", b"# caf\xe9\ncaf\xe9/", "UTF-8"),
         ("acme/principles/a.md", &utf16[2..], "UTF-8"),
         ("g-stack.toml", &utf16[2..], "UTF-8"),
+        ("pack/Pack.toml", b"", "rename it to pack.toml"),
         ("G-Stack.toml", b"", "rename it to g-stack.toml"),
         ("g-stack.toml", "[vars]\na = “b”".as_bytes(), "curly quotes"),
         ("acme/playbooks/a.md", "---\ndescription: A.\n---\n{{\u{a0}todo() }}".as_bytes(), "no-break space"),
@@ -59,7 +60,8 @@ fn a_file_that_cannot_count_is_named_with_the_reason() {
         let sandbox = Sandbox::new();
         sandbox.run("init acme").ok();
         sandbox.write(path, content);
-        sandbox.run("install --project --harness pi --pack acme --dry-run").exits(2).says(reason);
+        sandbox.skill("pack/a", "");
+        sandbox.run("install --project --harness pi --pack acme --pack pack --dry-run").exits(2).says(reason);
     }
 }
 

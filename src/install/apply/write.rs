@@ -71,8 +71,8 @@ fn write_file<'a>(
         std::fs::create_dir_all(files::split(staged.as_ref().unwrap_or(&step.real)).0)?;
     }
     let file = match staged {
-        Some(staged) => files::write_staged(&staged, &blob.bytes()?, blob.executable)?,
-        None => files::write_atomic(step.real.as_str().into(), &blob.bytes()?, blob.executable, replace)?,
+        Some(staged) => files::write_staged(&staged, |file| blob.write_to(file), blob.executable)?,
+        None => files::write_atomic(step.real.as_str().into(), |file| blob.write_to(file), blob.executable, replace)?,
     };
     session.cache.learn(Identity::of_open(file)?, Facts { hashes: blob.hashes, header: None });
     Ok(())
