@@ -2,13 +2,18 @@
 
 pub const HEADER_BYTES: usize = 64 << 10;
 pub const FILE_BYTES: u64 = 64 << 20;
+/// Of a page whose links are checked. Parsing Markdown can take fifty times its size in memory.
+pub const PAGE_BYTES: u64 = 4 << 20;
 pub const CONFIG_BYTES: u64 = 1 << 20;
 pub const STORED_BYTES: u64 = 1 << 30;
 pub const PACK_FILES: usize = 500_000;
 pub const FOLDER_DEPTH: usize = 32;
 pub const TEMPLATE_FUEL: u64 = 1_000_000;
+/// Of all the templates of a pack together.
+pub const RENDERED_BYTES: u64 = 32 << 20;
 pub const BRIEF_BYTES: u64 = 8 << 20;
 pub const SYNTHESIS_BYTES: u64 = 1 << 20;
+pub const TASK_BRIEF_BYTES: u64 = 1 << 20;
 pub const ROW_BYTES: u64 = 64 << 10;
 pub const RECORD_BYTES: u64 = 32 << 20;
 pub const EXPORT_BYTES: u64 = 256 << 20;

@@ -4,6 +4,7 @@
 
 mod board;
 mod check;
+mod commands;
 mod corpus;
 mod install;
 mod measure;
@@ -16,6 +17,7 @@ const SECTIONS: &[(&str, fn())] = &[
     ("install", install::run),
     ("check", check::run),
     ("shapes", shapes::run),
+    ("commands", commands::run),
     ("spawn", spawn::run),
     ("transcript", transcript::run),
     ("tasks", tasks::run),

@@ -77,8 +77,17 @@ pub fn peer(name: &str) -> PathBuf {
 }
 
 /// Runs a command that must succeed.
-#[expect(clippy::zombie_processes, reason = "wait4 reaps the child, and reports its memory too")]
 pub fn time(command: &mut Command) -> Sample {
+    time_up_to(0, command)
+}
+
+/// Runs a gstack command whose answer may be no, in silence.
+pub fn time_any_answer(command: &mut Command) -> Sample {
+    time_up_to(1, command.stderr(Stdio::null()))
+}
+
+#[expect(clippy::zombie_processes, reason = "wait4 reaps the child, and reports its memory too")]
+fn time_up_to(exit_code: i32, command: &mut Command) -> Sample {
     let started = Instant::now();
     let child = command.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
     let mut status = 0;
@@ -89,7 +98,7 @@ pub fn time(command: &mut Command) -> Sample {
         usage
     };
     let ms = started.elapsed().as_secs_f64() * 1e3;
-    assert_eq!(status, 0, "{command:?} failed");
+    assert!(libc::WIFEXITED(status) && libc::WEXITSTATUS(status) <= exit_code, "{command:?} failed");
     let cpu_ms =
         [usage.ru_utime, usage.ru_stime].iter().map(|time| time.tv_sec as f64 * 1e3 + time.tv_usec as f64 / 1e3).sum();
     Sample { ms, peak_mb: usage.ru_maxrss as f64 / 1024.0, cpu_ms }
@@ -108,6 +117,14 @@ pub fn race<const N: usize>(rounds: usize, mut run: impl FnMut(usize, usize) -> 
         peak_mb: median(samples.iter().map(|sample| sample.peak_mb)),
         cpu_ms: median(samples.iter().map(|sample| sample.cpu_ms)),
     })
+}
+
+pub const COPIES: usize = 6;
+
+/// The worse of a command's text and JSON forms. `run` gets the flag, and a number below [`COPIES`] that is its alone.
+pub fn slower_form(mut run: impl FnMut(&str, usize) -> Sample) -> Sample {
+    let [text, json] = race(COPIES / 2, |form, round| run(["", "--json"][form], 2 * round + form));
+    Sample { ms: text.ms.max(json.ms), peak_mb: text.peak_mb.max(json.peak_mb), cpu_ms: text.cpu_ms.max(json.cpu_ms) }
 }
 
 pub fn median(values: impl Iterator<Item = f64>) -> f64 {

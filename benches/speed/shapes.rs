@@ -3,18 +3,22 @@
 use std::process::Stdio;
 
 use crate::corpus;
-use crate::measure::{Bench, GSTACK, Sample, race, settle, time};
+use crate::measure::{Bench, COPIES, GSTACK, race, settle, slower_form, time, time_any_answer};
 
 const ALL_HARNESSES: &str = "agents,claude-code,codex,copilot,cursor,gemini,gigacode,opencode,pi,qwen";
 
 /// Writes a pack into `src`, and returns the flags that install it.
 type Shape = fn(&Bench, usize) -> String;
 
-const SHAPES: [(&str, usize, Shape); 6] = [
+const SHAPES: [(&str, usize, Shape); 10] = [
     ("MB in 4 files", 8, huge_files),
     ("tiny files", 1_000, tiny_files),
     ("skills 25 folders deep", 30, deep_folders),
     ("templated playbooks", 100, templates),
+    ("unlinked pages of a router", 300, unlinked_pages),
+    ("links and anchors in a page", 3_000, long_page),
+    ("broken links", 500, broken_links),
+    ("packs", 30, many_packs),
     ("skills for ten harnesses", 30, all_harnesses),
     ("skills in a cached git pack", 100, git_pack),
 ];
@@ -35,7 +39,7 @@ pub fn run() {
     println!("| {:.1} ms | {:.1} ms | {:.1} ms | {ratio:.1}x |\n", install.ms, version.ms, copy.ms);
 
     println!(
-        "| Pack | Install | No-op | `status` | `check` | Uninstall | Peak memory |\n|---|--:|--:|--:|--:|--:|--:|"
+        "| Pack | Install | No-op | `status` | `doctor` | `build` | `check` | Uninstall | Peak memory |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|"
     );
     let mut kept = Vec::new();
     for (name, size, shape) in SHAPES {
@@ -43,20 +47,19 @@ pub fn run() {
     }
 }
 
-/// Each cell is the slower of the text and the JSON form, in milliseconds.
 fn measure(name: &str, size: usize, shape: Shape) -> Bench {
     let bench = Bench::new();
-    let install = format!("install --project {}", shape(&bench, size));
-    settle();
-    let cells: [[Sample; 2]; 5] =
-        [&install, &install, "status --project", "check ../src", "uninstall --project"].map(|line| {
-            race(3, |form, round| {
-                let line = format!("{line} {}", ["", "--json"][form]);
-                time(bench.command(&format!("project-{form}-{round}"), GSTACK, &line).stderr(Stdio::null()))
-            })
-        });
-    let times = cells.map(|[text, json]| format!("{:.0}", text.ms.max(json.ms))).join(" | ");
-    println!("| {name} | {times} | {:.0} MB |", cells.as_flattened().iter().map(|run| run.peak_mb).fold(0.0, f64::max));
+    let flags = shape(&bench, size);
+    let (install, build) = (format!("install --project {flags}"), format!("build --project {flags}"));
+    let lines = [&install, &install, "status --project", "doctor", &build, "check ../src", "uninstall --project"];
+    let cells = lines.map(|line| {
+        settle();
+        slower_form(|flag, copy| {
+            time_any_answer(&mut bench.command(&format!("project-{copy}"), GSTACK, &format!("{line} {flag}")))
+        })
+    });
+    let times = cells.map(|cell| format!("{:.0}", cell.ms)).join(" | ");
+    println!("| {name} | {times} | {:.0} MB |", cells.iter().map(|cell| cell.peak_mb).fold(0.0, f64::max));
     bench
 }
 
@@ -74,7 +77,7 @@ fn huge_files(bench: &Bench, megabytes: usize) -> String {
     skill(bench, "", "huge");
     let random = &mut fastrand::Rng::with_seed(1);
     let page: String = (0..250).map(|_| corpus::sentence(random) + "\n\n").collect();
-    for name in ["a.md", "b.txt", "c.csv", "d.bin"] {
+    for name in ["a.json", "b.txt", "c.csv", "d.bin"] {
         let mut file = std::fs::File::create(bench.path("src/huge").join(name)).unwrap();
         (0..megabytes * 250_000 / page.len()).for_each(|_| file.write_all(page.as_bytes()).unwrap());
     }
@@ -109,6 +112,34 @@ fn templates(bench: &Bench, playbooks: usize) -> String {
     PLAIN.into()
 }
 
+fn unlinked_pages(bench: &Bench, pages: usize) -> String {
+    time(bench.command("built", GSTACK, "init ../src --name acme").stderr(Stdio::null()));
+    (0..pages).for_each(|number| bench.write(&format!("src/notes/{number}.md"), "See [the rest](.).\n"));
+    PLAIN.into()
+}
+
+fn long_page(bench: &Bench, links: usize) -> String {
+    skill(bench, "", "long");
+    let part =
+        |number| format!("## Part {number}\n\nRun `scripts/run.sh`, then go [back](page.md#part-{}).\n\n", number / 2);
+    bench.write("src/long/page.md", (0..links).map(part).collect::<String>());
+    bench.write("src/long/scripts/run.sh", "");
+    PLAIN.into()
+}
+
+fn broken_links(bench: &Bench, links: usize) -> String {
+    skill(bench, "", "broken");
+    for number in 0..links {
+        bench.write(&format!("src/broken/notes/{number}.md"), format!("See [it](gone-{number}.md) and [this](#a).\n"));
+    }
+    PLAIN.into()
+}
+
+fn many_packs(bench: &Bench, packs: usize) -> String {
+    (0..packs).for_each(|number| skill(bench, "", &format!("pack-{number}")));
+    (0..packs).fold("--harness pi".into(), |flags, number| format!("{flags} --pack ../src/pack-{number}"))
+}
+
 fn all_harnesses(bench: &Bench, skills: usize) -> String {
     corpus::write(&bench.path("src"), skills);
     format!("--harness {ALL_HARNESSES} --pack ../src")
@@ -119,8 +150,8 @@ fn git_pack(bench: &Bench, skills: usize) -> String {
     bench.commit("src");
     let flags = format!("--harness pi --pack file://{}", bench.path("src").display());
     time(bench.command("first", GSTACK, &format!("install --project {flags}")).stderr(Stdio::null()));
-    for project in (0..6).map(|number| format!("project-{}-{}", number % 2, number / 2)) {
-        bench.write(&format!("{project}/g-stack.lock"), std::fs::read(bench.path("first/g-stack.lock")).unwrap());
+    for copy in 0..COPIES {
+        bench.write(&format!("project-{copy}/g-stack.lock"), std::fs::read(bench.path("first/g-stack.lock")).unwrap());
     }
     flags
 }

@@ -27,7 +27,8 @@ impl Deref for Document {
 
 impl Document {
     pub fn new(path: &str, part: Part, page: Page, header: Option<Header>) -> Self {
-        Self { path: path.into(), part, outline: Outline::of(page.text()), page, header }
+        let outline = if is_too_large(page.text()) { Outline::default() } else { Outline::of(page.text()) };
+        Self { path: path.into(), part, outline, page, header }
     }
 
     pub fn slice(&self, span: &Range<usize>) -> &str {
@@ -51,4 +52,8 @@ impl Document {
     pub fn folder(&self) -> &str {
         files::split(&self.path).0
     }
+}
+
+pub fn is_too_large(page: &str) -> bool {
+    page.len() as u64 > crate::limits::PAGE_BYTES
 }

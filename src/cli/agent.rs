@@ -112,7 +112,8 @@ pub fn run(args: &Args) -> Result<Answer> {
         |Saying { claim, .. }: &Saying| Ok::<_, anyhow::Error>(json!({ "status": queue.store.job(claim.job)?.state }));
     let reply = match &args.command {
         Command::Report { name, file } => {
-            let text = file.as_ref().map(|file| Inputs(&queue.places).text(file)).transpose()?;
+            let text =
+                file.as_ref().map(|file| Inputs(&queue.places).text(file, crate::limits::CONFIG_BYTES)).transpose()?;
             let report = text.map(|text| serde_json::from_str::<Report>(crate::text::without_bom(&text))).transpose();
             json!({ "sessionId": queue.attach(name, report.context("the report holds something other than `sessionId` and `mcps`")?.unwrap_or_default())? })
         }

@@ -35,8 +35,7 @@ pub struct ClaimsJson {
 
 pub fn run(args: &Args) -> Result<Answer> {
     let places = Places::find()?;
-    let text = Inputs(&places).text(&args.file)?;
-    limits::require(args.file.as_str(), text.len(), limits::SYNTHESIS_BYTES)?;
+    let text = Inputs(&places).text(&args.file, limits::SYNTHESIS_BYTES)?;
     let claims = claims::check(&text, &[&places.project.base, files::current_dir()?]);
     let problems: usize = claims.iter().map(|claim| claim.problems.len()).sum();
     let ok = problems == 0 && !claims.is_empty();

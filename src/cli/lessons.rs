@@ -7,10 +7,10 @@ use serde::Serialize;
 use super::Answer;
 use super::ui::{self, BAD, DIM, GOOD, paint};
 use crate::config::Places;
-use crate::files::shown;
+use crate::files::{read_text, shown};
+use crate::limits;
 use crate::reflect::lessons;
 use crate::reflect::trackers::{self, Filer, LABEL, Submission, Tracker};
-use crate::spawn::input;
 use crate::text::{printable, quoted};
 
 /// File lessons as issues for a person to decide on
@@ -89,7 +89,7 @@ pub fn run(args: &Args) -> Result<Answer> {
 }
 
 fn file_all(places: &Places, file: &Utf8Path, tracker: Tracker, dry_run: bool) -> Result<Vec<Outcome>> {
-    let lessons = lessons::parse(file.as_str(), &input::read_text_or_stdin(file)?)?;
+    let lessons = lessons::parse(file.as_str(), &read_text(file, limits::BRIEF_BYTES)?)?;
     // Two runs at once would each find a lesson missing from GitHub, and both file it.
     let lock = (!dry_run && tracker == Tracker::Github).then(|| places.project.lock("lessons.lock")).transpose()?;
     let mut filer = Filer::new(&places.project, tracker)?;

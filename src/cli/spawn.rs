@@ -112,7 +112,7 @@ pub fn run(args: &Args, matches: &ArgMatches) -> Result<Answer> {
 }
 
 fn prompts(args: &Args, matches: &ArgMatches, inputs: &Inputs, role: &Role) -> Result<Vec<String>> {
-    if args.brief.iter().chain(&args.attach).chain(&args.with).filter(|path| *path == "-").count() > 1 {
+    if args.brief.iter().chain(&args.attach).chain(&args.with).filter(|path| *path == files::STDIN).count() > 1 {
         bail!("stdin can be read only once, but `-` is given twice");
     }
     if args.brief.len() + args.text.len() > limits::BRIEFS {
@@ -122,7 +122,9 @@ fn prompts(args: &Args, matches: &ArgMatches, inputs: &Inputs, role: &Role) -> R
         ));
     }
     let positions = |flag| matches.indices_of(flag).into_iter().flatten();
-    let from_files = positions("brief").zip(&args.brief).map(|(at, path)| Ok((at, inputs.text(path)?, Vec::new())));
+    let from_files = positions("brief")
+        .zip(&args.brief)
+        .map(|(at, path)| Ok((at, inputs.text(path, limits::BRIEF_BYTES)?, Vec::new())));
     let from_text = positions("text").zip(&args.text).map(|(at, text)| Ok((at, text.clone(), Vec::new())));
     let mut briefs = from_files.chain(from_text).collect::<Result<Vec<_>>>()?;
     briefs.sort_by_key(|(at, ..)| *at);

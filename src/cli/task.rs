@@ -8,13 +8,13 @@ use serde_json::json;
 
 use super::Answer;
 use super::ui::{self, BOLD, DIM, INFO, WARN, paint};
-use crate::spawn::input;
 use crate::tasks::Queue;
 use crate::tasks::add::NewTask;
 use crate::tasks::diff::Diff;
 use crate::tasks::model::{Event, State, TaskId, name_of};
 use crate::tasks::view::{Detail, Summary};
 use crate::text::{count, cut, printable};
+use crate::{files, limits};
 
 /// Queue changes for workers to code, review and verify, and decide on the results
 #[derive(clap::Args)]
@@ -93,7 +93,8 @@ pub fn run(args: Args) -> Result<Answer> {
         |json: serde_json::Value, text: String| if args.json { ui::print_json(&json) } else { ui::print(&text) };
     let changed = match args.command {
         Command::Add { title, brief, change, action, after } => {
-            let brief = brief.as_deref().map(input::read_text_or_stdin).transpose()?.unwrap_or_default();
+            let brief =
+                brief.map(|path| files::read_text(&path, limits::TASK_BRIEF_BYTES)).transpose()?.unwrap_or_default();
             let brief = crate::text::clean(&brief);
             let task = NewTask { title, brief, action, change, after, is_held: false }.into_task(&queue)?;
             let id = queue.reopen()?.add(task)?;

@@ -21,7 +21,7 @@ use digest::Hasher;
 pub use digest::{Digest, Hashes};
 pub use paths::{below, current_dir, join, shown, split};
 use read::{PIECE_BYTES, read_as_seen, read_in_pieces};
-pub use read::{entries, is_absent, is_present_as_named, read_bounded, read_optional};
+pub use read::{STDIN, entries, is_absent, is_present_as_named, read_bounded, read_input, read_optional, read_text};
 pub use relpath::RelPath;
 
 use crate::platform::{self};

@@ -7,9 +7,11 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{shown, split};
+use crate::error::require_text;
 use crate::limits;
 use crate::platform::{self, Identity};
 
+pub const STDIN: &str = "-";
 /// Small enough to stay in the processor's cache between reading, hashing and writing.
 pub(super) const PIECE_BYTES: u64 = 256 << 10;
 
@@ -57,6 +59,21 @@ pub fn read_optional(path: &Utf8Path, limit: u64) -> Result<Option<Vec<u8>>> {
         Err(error) if is_absent(&error) => Ok(None),
         result => result.map(Some).with_context(|| format!("cannot read {}", shown(path))),
     }
+}
+
+/// Reads a file that the user named, or stdin for [`STDIN`].
+pub fn read_input(path: &Utf8Path, limit: u64) -> Result<Vec<u8>> {
+    if path != STDIN {
+        return read_bounded(path, limit).with_context(|| format!("cannot read {}", shown(path)));
+    }
+    let mut bytes = Vec::new();
+    io::stdin().take(limit + 1).read_to_end(&mut bytes).context("cannot read stdin")?;
+    limits::require("stdin", bytes.len(), limit).map(|()| bytes)
+}
+
+/// Like [`read_input`], for text.
+pub fn read_text(path: &Utf8Path, limit: u64) -> Result<String> {
+    Ok(require_text(if path == STDIN { "stdin" } else { shown(path) }, &read_input(path, limit)?)?.into())
 }
 
 /// What a folder holds, sorted. One that cannot be read holds nothing.

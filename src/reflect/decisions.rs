@@ -64,12 +64,16 @@ pub fn read(project: &Site) -> Result<(Vec<Decision>, usize)> {
             .with_context(|| format!("cannot read {}", shown(&path)))?,
     };
     let (mut rows, mut damaged) = (Vec::new(), 0);
-    for line in BufReader::new(file).split(b'\n') {
-        let line = line?;
+    let (mut reader, mut line) = (BufReader::new(file), Vec::new());
+    while reader.by_ref().take(2 * limits::ROW_BYTES).read_until(b'\n', &mut line)? > 0 {
+        if !line.ends_with(b"\n") {
+            reader.skip_until(b'\n')?;
+        }
         match parse(&path, &line)? {
             Some(row) => rows.push(row),
             None => damaged += usize::from(!line.trim_ascii().is_empty()),
         }
+        line.clear();
     }
     Ok((rows, damaged))
 }

@@ -1,15 +1,14 @@
 //! A subagent's input: its role, its brief and any attachments, from places that it may be read from.
 
 use std::collections::BTreeSet;
-use std::io::Read;
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::adapter::Adapters;
 use crate::config::Places;
-use crate::error::{hinted, require_text};
-use crate::files::{self, below, shown};
+use crate::error::hinted;
+use crate::files::{self, below};
 use crate::install::Store;
 use crate::pack::Header;
 use crate::{embedded, limits, text};
@@ -35,7 +34,8 @@ impl Inputs<'_> {
     /// `role` is a path, or a name to look up in the project's additions, the user's, then `g`.
     pub fn role(&self, role: &str) -> Result<Role> {
         let is_path = role.contains('/') || crate::pack::markdown::is_markdown(role);
-        let text = if is_path { self.text(role.into())? } else { self.named_role(&role.to_lowercase())? };
+        let text =
+            if is_path { self.text(role.into(), limits::BRIEF_BYTES)? } else { self.named_role(&role.to_lowercase())? };
         let header = Header::parse(role, text.as_bytes())?;
         // Some backends would run that as a command.
         if text::without_bom(&text).trim_start().starts_with('/') || text.trim().is_empty() {
@@ -55,7 +55,7 @@ impl Inputs<'_> {
     fn named_role(&self, name: &str) -> Result<String> {
         for site in [&self.0.project, &self.0.user] {
             if let Some((_, path)) = roles_in(&site.additions).into_iter().find(|(role, _)| role == name) {
-                return read_text(&site.boundary.resolve(&path)?);
+                return files::read_text(&site.boundary.resolve(&path)?, limits::BRIEF_BYTES);
             }
         }
         let built_in = embedded::CONTENT.get_file(format!("{ROLES}/{name}.md")).and_then(|file| file.contents_utf8());
@@ -80,13 +80,13 @@ impl Inputs<'_> {
     }
 
     /// A brief from a file, or from stdin for `-`.
-    pub fn text(&self, path: &Utf8Path) -> Result<String> {
-        if path == "-" { read_text_or_stdin(path) } else { read_text(&self.allowed(path)?) }
+    pub fn text(&self, path: &Utf8Path, limit: u64) -> Result<String> {
+        files::read_text(&self.allowed(path)?, limit)
     }
 
     /// Logs hold stray bytes, so an attachment need not be valid UTF-8.
     pub fn attachment(&self, path: &Utf8Path) -> Result<Attachment> {
-        let bytes = if path == "-" { read_stdin()? } else { read(&self.allowed(path)?)? };
+        let bytes = files::read_input(&self.allowed(path)?, limits::BRIEF_BYTES)?;
         if bytes.contains(&0) {
             return Err(hinted(format!("{path} is not text"), "attach text saved as UTF-8"));
         }
@@ -94,6 +94,9 @@ impl Inputs<'_> {
     }
 
     fn allowed(&self, path: &Utf8Path) -> Result<Utf8PathBuf> {
+        if path == files::STDIN {
+            return Ok(path.into());
+        }
         let Places { user, project } = self.0;
         let real = path.canonicalize_utf8().with_context(|| format!("cannot read {path}"))?;
         let holds = |folder: &Utf8Path| files::resolve(folder).is_ok_and(|folder| real.starts_with(folder));
@@ -148,23 +151,4 @@ fn roles_in(additions: &Utf8Path) -> Vec<(String, Utf8PathBuf)> {
         .filter(|path| crate::pack::markdown::is_markdown(path.as_str()))
         .filter_map(|path| Some((path.file_stem()?.to_lowercase(), path)))
         .collect()
-}
-
-fn read(path: &Utf8Path) -> Result<Vec<u8>> {
-    files::read_bounded(path, limits::BRIEF_BYTES).with_context(|| format!("cannot read {}", shown(path)))
-}
-
-pub fn read_text_or_stdin(path: &Utf8Path) -> Result<String> {
-    if path == "-" { Ok(require_text("stdin", &read_stdin()?)?.into()) } else { read_text(path) }
-}
-
-fn read_text(path: &Utf8Path) -> Result<String> {
-    Ok(require_text(shown(path), &read(path)?)?.into())
-}
-
-fn read_stdin() -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    std::io::stdin().take(limits::BRIEF_BYTES + 1).read_to_end(&mut bytes).context("cannot read stdin")?;
-    limits::require("stdin", bytes.len(), limits::BRIEF_BYTES)?;
-    Ok(bytes)
 }

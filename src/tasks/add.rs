@@ -30,7 +30,7 @@ impl NewTask {
             (1..=TITLE_CHARACTERS).contains(&title.chars().count()),
             "a title has 1 to {TITLE_CHARACTERS} characters; put the rest in the brief"
         );
-        limits::require("the brief", self.brief.len(), limits::CONFIG_BYTES)?;
+        limits::require("the brief", self.brief.len(), limits::TASK_BRIEF_BYTES)?;
         let action = actions::get(&name)?;
         openspec::admit(&queue.places.project.base, &name, action, self.change.as_deref())?;
         (action.step == Step::Code).then(|| Workspace::new(queue, &Task::default())).transpose()?;

@@ -173,17 +173,6 @@ fn a_source_in_a_harnesss_folder_is_never_written_owned_or_removed() {
 }
 
 #[test]
-fn limits_are_refused_by_name() {
-    let sandbox = Sandbox::new();
-    sandbox.skill("../src/a", "");
-    std::fs::File::create(sandbox.path("../src/a/huge")).unwrap().set_len((64 << 20) + 1).unwrap();
-    install(&sandbox, "").exits(2).says("limit of 64 MiB");
-    sandbox.remove("../src/a/huge");
-    sandbox.write(&format!("../src/a/{}x", "d/".repeat(33)), "");
-    install(&sandbox, "").exits(2).says("limit of 32 folders");
-}
-
-#[test]
 fn a_files_name_cannot_drive_the_terminal() {
     let sandbox = Sandbox::new();
     sandbox.skill("../src/a", "");

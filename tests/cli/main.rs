@@ -20,6 +20,7 @@ mod harnesses;
 mod headers;
 mod hurried;
 mod isolation;
+mod limits;
 mod links;
 mod manual;
 mod models;

@@ -71,7 +71,6 @@ fn what_is_unknown_is_a_compile_error_with_its_line() {
         ("${{ matrix.os }}", "{% raw %}"),
         ("${{ harness.name }}", "{% raw %}"),
         ("{{ .Name }}", "{% raw %}"),
-        ("{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}", "limit of 1000000 steps"),
     ] {
         let (sandbox, run) = build_with("playbooks/try.md", &playbook(body));
         run.exits(2).says(message).says("pack/playbooks/try.md:4:");

@@ -90,11 +90,6 @@ fn a_flood_of_output_stays_bounded() {
         let run = sandbox.run(&format!("{SPAWN} --timeout 0.3")).exits(1);
         assert!(run.json()["status"] == "timeout" && run.stdout.len() < 10_000, "{flood}");
     }
-    sandbox.fake(
-        "codex",
-        &format!("big=$(head -c 100000 /dev/zero | tr '\\0' x); while :; do {}; done", codex_says("$big")),
-    );
-    sandbox.run(SPAWN).exits(1).prints("limit of 4 MiB");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 use std::collections::{BTreeSet, HashMap};
 
+use crate::check::document::is_too_large;
 use crate::check::targets::{self, Found};
 use crate::check::unit::Unit;
 use crate::diagnostic::Diagnostic;
@@ -33,11 +34,11 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
             let Some(target) = unit.document(file) else {
                 let text =
                     String::from_utf8_lossy(&blob.and_then(|blob| blob.bytes().ok()).unwrap_or_default()).into_owned();
-                return anchors(&text, &Outline::of(&text));
+                return (!is_too_large(&text)).then(|| anchors(&text, &Outline::of(&text)));
             };
-            anchors(target.text(), &target.outline)
+            (!is_too_large(target.text())).then(|| anchors(target.text(), &target.outline))
         });
-        if !anchors.contains(&anchor.to_lowercase()) {
+        if let Some(anchors) = anchors.as_ref().filter(|anchors| !anchors.contains(&anchor.to_lowercase())) {
             let fault = document.fault(RULE.name, link.span.clone(), format!("no heading has the anchor `#{anchor}`"));
             let meant = text::closest(&anchor, anchors.iter().take(500).map(String::as_str));
             found.push(fault.help(

@@ -1,6 +1,8 @@
+use crate::check::document::is_too_large;
 use crate::check::targets::{self, Found};
 use crate::check::unit::Unit;
 use crate::diagnostic::Diagnostic;
+use crate::limits;
 
 rule! {
     /// A relative link leads to no installed file.
@@ -9,11 +11,17 @@ rule! {
     /// repository breaks too, because only the skill's own folder is installed.
     ///
     /// Links in code are examples, and are not checked. In a plain collection a link may also start at the skill's folder or
-    /// with `{baseDir}`, and placeholders such as `(url)` or `(path/to/file.md)` are left alone.
+    /// with `{baseDir}`, and placeholders such as `(url)` or `(path/to/file.md)` are left alone. A page of more
+    /// than 4 MiB is not parsed, and gets a warning that says so.
     name: "broken-link", ErrorInRouter, check
 }
 
 fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
+    for document in unit.documents.iter().filter(|document| is_too_large(document.text())) {
+        let limit = limits::size(limits::PAGE_BYTES);
+        let message = format!("the page is larger than the limit of {limit}, so its links are not checked");
+        found.push(document.fault(RULE.name, 0..0, message).help("split it: no model can read it whole").warning());
+    }
     for (document, link, path, _) in unit.relative_links().filter(|(_, _, path, _)| !path.is_empty()) {
         let fault = |problem: &str| {
             document.fault(RULE.name, link.span.clone(), format!("the link to `{path}` leads {problem}"))

@@ -17,7 +17,7 @@ use crate::adapter::{Adapter, Verb};
 use crate::diagnostic::{Diagnostic, fault};
 use crate::files::{self, Blob, RelPath, join};
 use crate::pack::{ENTRY_FILE, Part, RouterPack};
-use crate::text;
+use crate::{limits, text};
 
 /// What an inner SKILL.md becomes. Several harnesses advertise every SKILL.md, however deep.
 const INNER_SKILL_FILE: &str = "GUIDE.md";
@@ -50,13 +50,16 @@ impl<'a> RouterRenderer<'a> {
 
     pub fn render(&self, adapter: &Adapter) -> Result<Rendered> {
         let context = self.context(adapter);
-        let (mut pages, mut faults) = (BTreeMap::new(), Vec::new());
+        let (mut pages, mut faults, mut rendered_bytes) = (BTreeMap::new(), Vec::new(), 0);
         for (path, file) in &self.pack.files {
             let Some(source) = &file.source else { continue };
             let page = match file.is_template {
                 true => self.engine.page(path, source, context! { page => path, ..context.clone() }),
                 false => Ok(Page::literal(source.clone())),
             };
+            rendered_bytes += page.iter().filter(|_| file.is_template).map(|page| page.text().len()).sum::<usize>();
+            limits::require("what the pack's templates render to", rendered_bytes, limits::RENDERED_BYTES)
+                .map_err(|error| Diagnostic::of_file(fault::TEMPLATE_ERROR, &file.name, error.to_string()))?;
             page.map_or_else(|fault| faults.push(fault), |page| drop(pages.insert(path.clone(), page)));
         }
 
