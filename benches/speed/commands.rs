@@ -95,7 +95,7 @@ fn attachment(bench: &Bench, project: &str, kilobytes: usize) {
 
 /// Queues changes that each write `files` files.
 fn queue(bench: &Bench, project: &str, tasks: usize, files: usize) {
-    bench.fake_backend(&format!("for n in $(seq {files}); do seq 50 > file-$n; done"));
+    bench.fake_backend(&format!("for n in $(seq {files}); do echo $n > file-$n; done"));
     bench.write(&format!("{project}/README.md"), "");
     bench.commit(project);
     (0..tasks).for_each(|_| drop(bench.json(project, "task add Change --action preview --json")));

@@ -39,7 +39,7 @@ pub fn run() {
     println!("| {:.1} ms | {:.1} ms | {:.1} ms | {ratio:.1}x |\n", install.ms, version.ms, copy.ms);
 
     println!(
-        "| Pack | Install | No-op | `status` | `doctor` | `build` | `check` | Uninstall | Peak memory |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|"
+        "| Pack | Install | No-op | `status` | `doctor` | `build` | `check` | Uninstall | Peak memory | `cp -r` | `rm -r` |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|"
     );
     let mut kept = Vec::new();
     for (name, size, shape) in SHAPES {
@@ -59,7 +59,12 @@ fn measure(name: &str, size: usize, shape: Shape) -> Bench {
         })
     });
     let times = cells.map(|cell| format!("{:.0}", cell.ms)).join(" | ");
-    println!("| {name} | {times} | {:.0} MB |", cells.iter().map(|cell| cell.peak_mb).fold(0.0, f64::max));
+    let [copying, removing] = [("/bin/cp", "-r ../src copy"), ("/bin/rm", "-r copy")].map(|(program, arguments)| {
+        settle();
+        slower_form(|_, copy| time(&mut bench.command(&format!("project-{copy}"), program, arguments))).ms
+    });
+    let memory = cells.iter().map(|cell| cell.peak_mb).fold(0.0, f64::max);
+    println!("| {name} | {times} | {memory:.0} MB | {copying:.0} | {removing:.0} |");
     bench
 }
 

@@ -86,7 +86,9 @@ pub fn reachable(
     while let Some(path) = queue.pop() {
         if may_enter(&path) && seen.insert(path.clone()) {
             queue.extend(unit.document(&path).into_iter().flat_map(|document| unit.references(document)));
+            queue.extend(unit.files_in(&path).cloned());
         }
     }
+    seen.retain(|path| unit.files.contains_key(path));
     seen
 }

@@ -16,7 +16,16 @@ pub fn of_unit(unit: &Unit) -> Graph {
     for document in &unit.documents {
         let listed =
             unit.parts(Part::Playbook).filter(|_| document.part == Part::Router).map(|playbook| playbook.path.clone());
-        let targets = unit.references(document).into_iter().chain(listed).filter(|target| *target != document.path);
+        let as_files = |path: String| {
+            let inside: Vec<_> = unit.files_in(&path).cloned().collect();
+            if inside.is_empty() { vec![path] } else { inside }
+        };
+        let targets = unit
+            .references(document)
+            .into_iter()
+            .flat_map(as_files)
+            .chain(listed)
+            .filter(|target| *target != document.path);
         graph.insert(name(&document.path), targets.map(|target| name(&target)).collect());
     }
     graph

@@ -8,6 +8,9 @@ use crate::files::{self, Blob};
 use crate::pack::markdown;
 use crate::text;
 
+/// How many findings of one rule in one skill get a guess at what was meant.
+pub const GUESSES: usize = 50;
+
 pub enum Found<'a> {
     File(String, &'a Arc<Blob>),
     Folder,
@@ -69,9 +72,10 @@ pub fn is_placeholder(unit: &Unit, document: &Document, path: &str) -> bool {
     has_placeholder(path) || is_in_a_template || (!files::split(path).1.contains('.') && !has_folder())
 }
 
-pub fn suggest(unit: &Unit, path: &str) -> String {
+/// Each guess is a search, so after `earlier` findings there may be none.
+pub fn suggest(unit: &Unit, path: &str, earlier: usize) -> String {
     let name = files::split(path).1;
-    let files = || unit.files.keys().take(2000).map(String::as_str);
+    let files = || unit.files.keys().take(if earlier < GUESSES { 2000 } else { 0 }).map(String::as_str);
     let meant = files()
         .filter(|_| name != crate::pack::ENTRY_FILE)
         .find(|file| files::split(file).1 == name)

@@ -1,5 +1,6 @@
 //! What a rule looks at: one skill folder as it would be installed.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -14,7 +15,7 @@ use crate::files::{Blob, below, join};
 use crate::pack::markdown::{self, Link};
 use crate::pack::{Collection, ENTRY_FILE, Header, Part, RouterPack, Skill};
 use crate::render::{Page, Rendered, RouterRenderer};
-use crate::text::{decode, fold_path};
+use crate::text::fold_path;
 
 /// A skill of a plain collection, or a router pack as it renders for one harness.
 pub struct Unit<'a> {
@@ -55,7 +56,7 @@ impl<'a> Unit<'a> {
         for (path, blob) in &skill.files {
             let bytes = blob.bytes()?;
             if !markdown::is_markdown(path) {
-                others.extend(as_text(collection.shown(skill, path), &bytes));
+                others.extend(as_text(collection.shown(skill, path), bytes));
                 continue;
             }
             let page = Page::literal(Source::new(collection.shown(skill, path), String::from_utf8_lossy(&bytes)));
@@ -104,7 +105,7 @@ impl<'a> Unit<'a> {
             .all(|(path, file)| rendered.pages.contains_key(path) || (!file.is_template && file.part == Part::Other));
         let kind = Kind::Router(Box::new(Router { pack, adapter, is_whole, cost: Cost::default() }));
         let others = pack.files.iter().filter(|(path, _)| !markdown::is_markdown(path));
-        let others = others.filter_map(|(_, file)| as_text(file.name.clone(), &file.blob.bytes().ok()?)).collect();
+        let others = others.filter_map(|(_, file)| as_text(file.name.clone(), file.blob.bytes().ok()?)).collect();
         let mut unit = Self { kind, adapters, documents, others, folded: OnceCell::new(), files };
         let cost = Cost::of(&unit, pack, adapter, &rendered.tree);
         if let Kind::Router(router) = &mut unit.kind {
@@ -169,12 +170,9 @@ impl<'a> Unit<'a> {
     /// Follows `target` from a folder of this unit. In a collection it may lead into another skill.
     pub fn follow(&self, folder: &str, target: &str) -> Destination<'a> {
         if let Some(path) = markdown::follow(folder, target) {
-            let inside = self.files.range(format!("{path}/")..).next();
             return match self.files.get(&path) {
                 Some(blob) => Destination::File(path, blob),
-                None if path.is_empty() || inside.is_some_and(|(file, _)| below(&path, file).is_some()) => {
-                    Destination::Folder(path)
-                }
+                None if path.is_empty() || self.files_in(&path).next().is_some() => Destination::Folder(path),
                 None => Destination::Nothing,
             };
         }
@@ -191,7 +189,13 @@ impl<'a> Unit<'a> {
         }
     }
 
-    /// The files of this unit that a document links to, or names in a code span.
+    /// The files of this unit below a folder.
+    pub fn files_in(&self, folder: &str) -> impl Iterator<Item = &String> {
+        let after = self.files.range(format!("{folder}/")..).map(|(path, _)| path);
+        after.take_while(move |path| below(folder, path).is_some())
+    }
+
+    /// The files and folders that a document links to, or names in a code span.
     pub fn references(&self, document: &Document) -> Vec<String> {
         let links =
             document.outline.links.iter().filter_map(|link| Some(link.relative()?.0)).filter(|path| !path.is_empty());
@@ -208,10 +212,7 @@ impl<'a> Unit<'a> {
                 .map(|folder| self.follow(folder, &target))
                 .find(|to| !matches!(to, Destination::Nothing))
             {
-                Some(Destination::File(path, _)) => found.push(path),
-                Some(Destination::Folder(folder)) if !folder.is_empty() => {
-                    found.extend(self.files.keys().filter(|path| below(&folder, path).is_some()).cloned())
-                }
+                Some(Destination::File(path, _) | Destination::Folder(path)) if !path.is_empty() => found.push(path),
                 _ => {}
             }
         }
@@ -221,6 +222,7 @@ impl<'a> Unit<'a> {
     }
 }
 
-fn as_text(name: String, bytes: &[u8]) -> Option<Page> {
-    Some(Page::literal(Source::new(name, decode(bytes).ok()?)))
+fn as_text(name: String, bytes: Cow<[u8]>) -> Option<Page> {
+    let text = String::from_utf8(bytes.into()).ok().filter(|text| !text.contains('\0'))?;
+    Some(Page::literal(Source::new(name, text)))
 }

@@ -1,12 +1,12 @@
 //! A file's content, known by its hash and read only when it is needed.
 
 use std::borrow::Cow;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 
 use anyhow::Result;
 use camino::Utf8PathBuf;
 
-use super::{Hasher, Hashes, read_in_pieces, shown};
+use super::{Hasher, Hashes, PIECE_BYTES, read_in_pieces, shown};
 use crate::platform::{self, Identity};
 
 #[derive(Debug)]
@@ -40,6 +40,11 @@ impl Blob {
         Self { executable: self.executable, origin: self.origin.clone(), ..Self::in_memory(bytes) }
     }
 
+    /// Whether copying it is work enough for a thread of its own.
+    pub fn is_large(&self) -> bool {
+        matches!(self.content, Content::AtOrigin(Some(identity)) if identity.size > 4 * PIECE_BYTES)
+    }
+
     pub fn bytes(&self) -> Result<Cow<'_, [u8]>> {
         if let Content::InMemory(bytes) = &self.content {
             return Ok(Cow::Borrowed(bytes));
@@ -59,10 +64,15 @@ impl Blob {
         let file = platform::without_blocking().read(true).open(origin).map_err(unreadable)?;
         let seen = Identity::of_open(&file)?;
         let mut hasher = (trusted != Some(seen)).then(Hasher::default);
-        read_in_pieces(&file, &seen, |piece| {
-            hasher.iter_mut().for_each(|hasher| hasher.update(piece));
-            out.write_all(piece)
-        })?;
+        if hasher.is_none() && self.is_large() {
+            // The system can copy it without a trip through this process.
+            io::copy(&mut (&file).take(seen.size), out)?;
+        } else {
+            read_in_pieces(&file, &seen, |piece| {
+                hasher.iter_mut().for_each(|hasher| hasher.update(piece));
+                out.write_all(piece)
+            })?;
+        }
         let is_same = match hasher {
             Some(hasher) => hasher.finish() == self.hashes,
             None => Identity::of_open(&file)? == seen,

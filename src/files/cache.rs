@@ -167,7 +167,9 @@ impl FileCache {
 
     /// Whether so much was learned that saving pays. The bar is higher for a run that writes nothing else.
     pub fn is_worth_saving(&self, is_writing: bool) -> bool {
-        let learned = self.learned.lock().map_or(0, |learned| learned.len());
+        // Hashing this many bytes costs as much as meeting one more file.
+        let worth = |entry: &Entry| 1 + (entry.identity.size >> 15) as usize;
+        let learned = self.learned.lock().map_or(0, |learned| learned.iter().map(worth).sum());
         let known = self.known.wait().len();
         learned > if is_writing { known / 64 } else { 256.max(known / 4) }
     }

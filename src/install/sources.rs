@@ -1,6 +1,6 @@
 //! Tells a pack's source files from gstack's copies, where a pack and a harness's folder overlap.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;
 
 use camino::Utf8PathBuf;
@@ -66,12 +66,12 @@ impl<'a> Sources<'a> {
 
 /// The skill folders in `pack` that gstack wrote, links resolved.
 pub fn copies_in(pack: &str, store: &Store, records: &Records) -> HashSet<String> {
-    let mut copies = HashSet::new();
+    let (mut copies, mut folders_in_pack) = (HashSet::new(), HashMap::new());
     for install in records.shared.installs.iter().chain(&records.local.installs).chain(&records.pending.installs) {
-        let Ok(skills) = store.skills_folder(install) else { continue };
-        if below(pack, skills.as_str()).is_none() {
+        let in_pack = || store.skills_folder(install).ok().filter(|skills| below(pack, skills.as_str()).is_some());
+        let Some(skills) = folders_in_pack.entry((&install.harness, &install.root)).or_insert_with(in_pack) else {
             continue;
-        }
+        };
         let own_root = pack_folder(store, install);
         for (folder, from) in &install.skills {
             let real = join(skills.as_str(), files::split(folder).1);

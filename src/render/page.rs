@@ -34,9 +34,10 @@ impl Page {
         self.rendered.as_ref().map_or(&self.source.text, |(text, _)| text)
     }
 
-    /// Whether some of its text comes from another template, `other`.
-    pub fn includes(&self, other: &Arc<Source>) -> bool {
-        self.rendered.iter().flat_map(|(_, stretches)| stretches).any(|stretch| Arc::ptr_eq(&stretch.source, other))
+    /// The names of the other templates that some of its text comes from.
+    pub fn included(&self) -> impl Iterator<Item = &str> {
+        let sources = self.rendered.iter().flat_map(|(_, stretches)| stretches).map(|stretch| &stretch.source);
+        sources.filter(|source| !Arc::ptr_eq(source, &self.source)).map(|source| source.name.as_str())
     }
 
     /// A diagnostic at the source of `span`, a range of [`Page::text`].

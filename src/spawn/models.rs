@@ -83,6 +83,7 @@ impl Choice {
 }
 
 pub struct Models {
+    /// By role, in lower case.
     layers: [(Layer, Roles); 3],
     on_path: OnceCell<Vec<BackendName>>,
 }
@@ -96,16 +97,14 @@ impl Models {
             (Layer::Project, Config::load(project)?.roles),
             (Layer::Local, local.roles),
         ];
+        let in_lower_case = |roles: Roles| roles.into_iter().rev().map(|(role, table)| (role.to_lowercase(), table));
+        let layers = layers.map(|(layer, roles)| (layer, in_lower_case(roles).collect()));
         Ok(Self { layers, on_path: OnceCell::new() })
     }
 
     /// The roles that some config names.
     pub fn configured(&self) -> impl Iterator<Item = String> {
-        self.layers
-            .iter()
-            .flat_map(|(_, roles)| roles.keys())
-            .map(|role| role.to_lowercase())
-            .filter(|role| role != EVERY_ROLE)
+        self.layers.iter().flat_map(|(_, roles)| roles.keys()).cloned().filter(|role| role != EVERY_ROLE)
     }
 
     /// With no backend on PATH, the default is that of `harness`, which is evidently running.
@@ -124,10 +123,7 @@ impl Models {
             alternatives: on_path.iter().skip(1).copied().collect(),
         };
         let tables = self.layers.iter().flat_map(|(layer, roles)| {
-            let named = move |name: &str| {
-                roles.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, table)| (*layer, table))
-            };
-            [named(EVERY_ROLE), named(role)].into_iter().flatten()
+            [EVERY_ROLE, role].into_iter().filter_map(|name| Some((*layer, roles.get(name)?)))
         });
         for (layer, table) in tables.chain([(Layer::Flag, flags)]) {
             if table.backend.is_some_and(|backend| backend != choice.backend) {

@@ -79,3 +79,25 @@ fn no_user_byte_disappears_and_a_second_install_writes_nothing() {
     let seeds = std::env::var("PROPERTY_SEEDS").map_or(18, |seeds| seeds.parse().unwrap());
     (0..seeds).for_each(history);
 }
+
+#[test]
+fn a_large_file_is_copied_whole_and_its_line_endings_are_no_edit_wherever_they_fall() {
+    let install = "install --project --harness pi --pack pack --json";
+    for (seed, bytes) in [(0, (256 << 10) - 3), (1, (256 << 10) - 4), (2, 3 << 19)] {
+        let (sandbox, random) = (Sandbox::new(), &mut fastrand::Rng::with_seed(seed));
+        let text = "x".repeat(bytes - 1)
+            + "\r\n"
+            + &(0..300).map(|_| ["\r\n", "\ra", "b"][random.usize(..3)]).collect::<String>();
+        sandbox.skill("pack/a", "");
+        sandbox.write("pack/a/big.txt", format!("x\r\n{text}\r"));
+        sandbox.run("check pack").ok();
+        sandbox.run(install).ok();
+        assert!(sandbox.files("pack") == sandbox.files(".pi/skills"));
+        for (edited, action) in
+            [(format!("x\n{}\r", text.replace("\r\n", "\n")), "unchanged"), (format!("x\n{text}"), "edited")]
+        {
+            sandbox.write(".pi/skills/a/big.txt", edited);
+            assert_eq!(sandbox.run(install).ok().action("big.txt"), action);
+        }
+    }
+}

@@ -40,7 +40,10 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
         });
         if let Some(anchors) = anchors.as_ref().filter(|anchors| !anchors.contains(&anchor.to_lowercase())) {
             let fault = document.fault(RULE.name, link.span.clone(), format!("no heading has the anchor `#{anchor}`"));
-            let meant = text::closest(&anchor, anchors.iter().take(500).map(String::as_str));
+            let meant = text::closest(
+                &anchor,
+                anchors.iter().take(if found.len() < targets::GUESSES { 500 } else { 0 }).map(String::as_str),
+            );
             found.push(fault.help(
                 meant.map_or("link to a heading that exists".into(), |meant| format!("did you mean `#{meant}`?")),
             ));

@@ -32,7 +32,7 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
                     .help("move the file into this skill's folder, or link to it by URL"),
             ),
             Found::Nothing if unit.router().is_some() || !targets::is_placeholder(unit, document, &path) => {
-                found.push(fault("to no file").help(targets::suggest(unit, &path)));
+                found.push(fault("to no file").help(targets::suggest(unit, &path, found.len())));
             }
             _ => {}
         }

@@ -41,7 +41,7 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
                 if is_missing(unit, document, path, is_inline.then_some(code)) && reported.insert(path) {
                     let fault =
                         document.fault(RULE.name, start..start + path.len(), format!("the skill has no file `{path}`"));
-                    found.push(fault.help(targets::suggest(unit, path)));
+                    found.push(fault.help(targets::suggest(unit, path, found.len())));
                 }
             }
         }

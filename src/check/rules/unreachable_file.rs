@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use crate::check::cost::reachable;
 use crate::check::unit::Unit;
 use crate::diagnostic::Diagnostic;
@@ -16,18 +18,14 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
     let Some(router) = unit.router().filter(|router| router.is_whole) else { return };
     let starts = router.pack.parts(Part::Playbook).map(|(_, path, _)| path).chain([router.pack.router.as_str()]);
     let reached = reachable(unit, starts.map(String::from), |_| true);
+    let included: HashSet<_> = unit.documents.iter().flat_map(|document| document.included()).collect();
+    let conditional: Vec<_> = unit.documents.iter().filter(|other| other.source.text.contains("{% if")).collect();
     for document in unit.documents.iter().filter(|document| !reached.contains(&document.path)) {
-        let is_included =
-            unit.documents.iter().any(|other| other.path != document.path && other.includes(&document.source));
+        let is_included = included.contains(document.source.name.as_str());
         let is_linked_for_another_harness = || {
             let name = crate::files::split(&document.path).1.trim_end_matches(".md");
-            let conditional = unit
-                .documents
-                .iter()
-                .filter(|other| other.path != document.path && other.source.text.contains("{% if"));
-            conditional
-                .into_iter()
-                .any(|other| other.source.text.matches(name).count() > other.text().matches(name).count())
+            let mut others = conditional.iter().filter(|other| other.path != document.path);
+            others.any(|other| other.source.text.matches(name).count() > other.text().matches(name).count())
         };
         let is_paperwork = ["LICEN", "CHANGELOG", "CONTRIBUTING", "NOTICE"]
             .iter()

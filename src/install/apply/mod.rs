@@ -5,9 +5,12 @@ mod remove;
 mod write;
 
 use std::fs::File;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 use records::{Next, installs, save, save_cache, save_records, to_json};
 use remove::remove_files;
 use write::{clear_litter, write_files};
@@ -50,6 +53,16 @@ pub fn apply(session: &mut Session, mut make_plan: impl FnMut(&Session) -> Resul
         std::mem::forget(next);
         return Ok(Applied { plan, backups });
     }
+}
+
+/// How many small files are worth a thread.
+const BATCH: usize = 16;
+
+/// A change to a file often waits for the disk, so more threads than cores keep the cores busy.
+fn in_batches<T: Sync>(items: &[T], size: usize, work: impl Fn(&[T]) -> Result<()> + Send + Sync) -> Result<()> {
+    static POOL: LazyLock<Result<ThreadPool, ThreadPoolBuildError>> =
+        LazyLock::new(|| ThreadPoolBuilder::new().num_threads(rayon::current_num_threads().clamp(4, 8)).build());
+    if items.len() <= size { work(items) } else { POOL.as_ref()?.install(|| items.par_chunks(size).try_for_each(work)) }
 }
 
 fn is_write(step: &Step) -> bool {

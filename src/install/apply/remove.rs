@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
-use rayon::prelude::*;
 
+use super::{BATCH, in_batches};
 use crate::config::Scope;
 use crate::files::{Replace, below, join, shown};
 use crate::install::disk::Disk;
@@ -13,21 +13,19 @@ use crate::install::{Action, Plan, Step, Store};
 
 pub fn remove_files(store: &Store, plan: &Plan) -> Result<()> {
     let removed: Vec<_> = plan.steps.iter().filter(|step| step.action == Action::Remove).collect();
-    removed.par_iter().filter(|step| !step.is_twin).try_for_each(|step| {
+    let remove = |step: &&Step| {
         let (Disk::File(file), path) = (&step.disk, Utf8Path::new(&step.real)) else { return Ok(()) };
         Replace::Only(&file.identity)
             .verify(path)
             .and_then(|()| std::fs::remove_file(path))
             .with_context(|| format!("cannot remove {}", shown(path)))
-    })?;
-    if !removed.is_empty() {
-        remove_emptied_folders(store, plan, &removed);
-    }
-    Ok(())
+    };
+    in_batches(&removed, BATCH, |steps| steps.iter().filter(|step| !step.is_twin).try_for_each(remove))?;
+    if removed.is_empty() { Ok(()) } else { remove_emptied_folders(store, plan, &removed) }
 }
 
 /// A folder that is not empty, or is a link, refuses to go, and that is all the checking needed.
-fn remove_emptied_folders(store: &Store, plan: &Plan, removed: &[&Step]) {
+fn remove_emptied_folders(store: &Store, plan: &Plan, removed: &[&Step]) -> Result<()> {
     let roots: Vec<_> = plan.targets.iter().map(|target| store.root(&target.install)).collect();
     let mut folders = BTreeSet::new();
     for step in removed {
@@ -47,9 +45,11 @@ fn remove_emptied_folders(store: &Store, plan: &Plan, removed: &[&Step]) {
     }
     let linked = link_targets(store);
     let folders: Vec<_> = folders.into_iter().filter(|(_, folder)| !linked.contains(folder)).collect();
-    for same_depth in folders.chunk_by(|a, b| a.0 == b.0) {
-        same_depth.par_iter().for_each(|(_, folder)| drop(std::fs::remove_dir(folder)));
-    }
+    let remove_some = |folders: &[(_, String)]| {
+        folders.iter().for_each(|(_, folder)| drop(std::fs::remove_dir(folder)));
+        Ok(())
+    };
+    folders.chunk_by(|a, b| a.0 == b.0).try_for_each(|same_depth| in_batches(same_depth, BATCH, remove_some))
 }
 
 /// The folders that some harness reaches through a link. Removing one would leave that link dead.

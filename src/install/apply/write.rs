@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
-use rayon::prelude::*;
 
-use super::is_write;
+use super::{BATCH, in_batches, is_write};
 use crate::files::{self, Facts, Replace, below, join, shown};
 use crate::install::disk::Disk;
 use crate::install::manifest::Manifest;
@@ -23,13 +22,8 @@ pub fn write_files(session: &Session, plan: &Plan) -> Result<()> {
                 .with_context(|| format!("cannot write {}", shown(step.real.as_str().into())))
         })
     };
-    if writes.len() <= 16 {
-        write_some(&writes)?;
-    } else {
-        // A write often waits for the disk, so more threads than cores keep the cores busy.
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads().clamp(4, 8)).build()?;
-        pool.install(|| writes.par_chunks(16).try_for_each(write_some))?;
-    }
+    let has_large = writes.iter().filter_map(|step| step.wanted.as_ref()).any(|blob| blob.is_large());
+    in_batches(&writes, if has_large { 1 } else { BATCH }, write_some)?;
     stages.iter().filter(|(_, stage)| stage.exists()).try_for_each(|(skills, stage)| Ok(fs_err::rename(stage, skills)?))
 }
 
