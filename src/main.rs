@@ -1,28 +1,28 @@
 //! `gstack` compiles agent workflows into the files that each coding harness loads.
 
-mod adapter;
-mod board;
-mod check;
-mod cli;
-mod config;
-mod diagnostic;
-mod doctor;
-mod embedded;
-mod error;
-mod files;
-mod git;
-mod install;
-mod json;
-mod limits;
-mod pack;
-mod platform;
-mod reflect;
-mod render;
-mod secrets;
-mod spawn;
-mod stored;
-mod tasks;
-mod text;
+pub mod adapter;
+pub mod board;
+pub mod check;
+pub mod cli;
+pub mod config;
+pub mod diagnostic;
+pub mod doctor;
+pub mod embedded;
+pub mod error;
+pub mod files;
+pub mod git;
+pub mod install;
+pub mod json;
+pub mod limits;
+pub mod pack;
+pub mod platform;
+pub mod reflect;
+pub mod render;
+pub mod secrets;
+pub mod spawn;
+pub mod stored;
+pub mod tasks;
+pub mod text;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -19,14 +19,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: rustup update stable && cargo +stable build --locked --release
-      - name: Try the binary, and pack it
-        run: |
-          mkdir "$NAME" "$RUNNER_TEMP/home"
-          cp target/release/gstack README.md CHANGELOG.md "$NAME"
-          env -i HOME="$RUNNER_TEMP/home" "$NAME/gstack" install --harness claude-code
-          "$NAME/gstack" man --out "$NAME/man1"
-          for shell in bash zsh fish; do "$NAME/gstack" completions "$shell" > "$NAME/gstack.$shell"; done
-          tar -czf "$NAME.tar.gz" "$NAME"
+      - run: .ci/archive target/release/gstack "$NAME"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ env.NAME }}

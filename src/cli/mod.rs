@@ -25,7 +25,7 @@ mod status;
 mod sync;
 mod task;
 mod transcript;
-mod ui;
+pub mod ui;
 mod uninstall;
 mod update;
 mod watch;

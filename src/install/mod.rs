@@ -11,7 +11,7 @@ pub mod packs;
 pub mod pins;
 mod plan;
 pub mod request;
-mod settings;
+pub mod settings;
 mod sources;
 mod store;
 

@@ -27,6 +27,14 @@ impl PartialEq for Remote {
 impl Remote {
     /// `None` where `text` is no URL.
     pub fn parse(text: &str) -> Result<Option<Self>> {
+        let Some(remote) = Self::split(text)? else { return Ok(None) };
+        // Manifests hold only the id, so it has to lead back here.
+        let again = Self::split(&remote.id()).ok().flatten();
+        ensure!(again.is_some_and(|again| again == remote), "`{}` names no repository", remote.public_url());
+        Ok(Some(remote))
+    }
+
+    fn split(text: &str) -> Result<Option<Self>> {
         let is_like_scp = text
             .split('/')
             .next()
@@ -77,7 +85,10 @@ impl Remote {
 
     pub fn id(&self) -> String {
         let url = self.public_url();
-        let url = url.trim_end_matches('/').trim_end_matches(".git").trim_end_matches('/');
+        let mut url = url.as_str();
+        while let Some(shorter) = url.strip_suffix('/').or(url.strip_suffix(".git")) {
+            url = shorter;
+        }
         self.path.as_ref().map_or_else(|| url.into(), |path| format!("{url}//{path}"))
     }
 

@@ -104,7 +104,7 @@ impl Models {
 
     /// The roles that some config names.
     pub fn configured(&self) -> impl Iterator<Item = String> {
-        self.layers.iter().flat_map(|(_, roles)| roles.keys()).cloned().filter(|role| role != EVERY_ROLE)
+        self.layers.iter().flat_map(|(_, roles)| roles.keys()).filter(|role| *role != EVERY_ROLE).cloned()
     }
 
     /// With no backend on PATH, the default is that of `harness`, which is evidently running.

@@ -39,9 +39,9 @@ impl FileDiff {
         self.hunks.lines().filter_map(move |line| {
             let start = |sign: char| {
                 line.split(' ')
-                    .find_map(|word| word.strip_prefix(sign)?.split(',').next()?.parse::<usize>().ok())
+                    .find_map(|word| word.strip_prefix(sign)?.split(',').next()?.parse::<u32>().ok())
                     .unwrap_or(1)
-                    .saturating_sub(1)
+                    .saturating_sub(1) as usize
             };
             match line.as_bytes().first() {
                 Some(b'@') => (old, new) = (start('-'), start('+')),

@@ -15,7 +15,7 @@ pub mod runner;
 mod spec_links;
 pub mod store;
 pub mod view;
-mod work;
+pub mod work;
 mod worker;
 mod workspace;
 

@@ -1,7 +1,10 @@
-//! Seeded mutations of what gstack's own parsers read. `FUZZ_ROUNDS=500 FUZZ_SEED=7 cargo test fuzz` searches further.
+//! Seeded mutations of what the commands read, and the inputs that `fuzz/run` has found.
+//!
+//! `FUZZ_ROUNDS=500 FUZZ_SEED=7 cargo test fuzz` searches further.
 
 use fastrand::Rng;
 
+use crate::support::tasks::REJECT;
 use crate::support::{Runnable, Sandbox, repository};
 
 const PIECES: [&str; 36] = [
@@ -63,7 +66,7 @@ fn mutate(random: &mut Rng, original: &[u8]) -> Vec<u8> {
     bytes
 }
 
-/// Each round writes mutants of `seeds` over their paths, and no command may crash on them.
+/// Each round writes mutants of `seeds` over their paths, and no command may crash on them. `tN` is the round's task.
 fn fuzz(sandbox: &Sandbox, seeds: &[(String, Vec<u8>)], commands: &[&str]) {
     let setting = |name, default| std::env::var(name).map_or(default, |value| value.parse::<u64>().unwrap());
     for round in 0..setting("FUZZ_ROUNDS", 4) {
@@ -72,7 +75,7 @@ fn fuzz(sandbox: &Sandbox, seeds: &[(String, Vec<u8>)], commands: &[&str]) {
             sandbox.write(path, mutate(random, original));
         }
         for command in commands {
-            let run = sandbox.command(command).run();
+            let run = sandbox.command(&command.replace("tN", &format!("t{}", round + 1))).run();
             let is_sound = matches!(run.code, Some(0..=2)) && !run.stderr.contains("panicked");
             assert!(is_sound, "round {round}, `gstack {command}`: {}", run.stderr);
         }
@@ -120,4 +123,51 @@ fn syntheses_lessons_and_config() {
     let seeds = [("a.md".into(), text.into()), ("g-stack.toml".into(), config.into())];
     let set = "models set explorer --model c --project";
     fuzz(&sandbox, &seeds, &["claims a.md", "lessons file a.md --dry-run", "install --harness pi --dry-run", set]);
+}
+
+#[test]
+fn a_header_that_is_indented_or_on_one_line_keeps_its_meaning() {
+    let sandbox = Sandbox::new();
+    sandbox.write("pack/x/SKILL.md", "---\n  metadata:\n  name: a\n  description: A.\n  allowed-tools: Read\n---\n");
+    sandbox.write("pack/y/SKILL.md", "---\n{name: b, description: B., allowed-tools: Read}\n---\n");
+    sandbox.run("install --harness qwen --pack pack").ok();
+    assert!(sandbox.read("~/.qwen/skills/a/SKILL.md").contains("\n  allowedTools: "));
+    sandbox.run("check ../home/.qwen/skills/b --strict").ok();
+}
+
+#[test]
+fn a_url_that_names_no_repository_is_refused() {
+    for url in ["file:///", "https://", "ssh://.git"] {
+        Sandbox::new().run_unchanging(&format!("install --harness pi --pack {url}"), 2).says("names no repository");
+    }
+}
+
+#[test]
+fn stored_files() {
+    let sandbox = Sandbox::new();
+    sandbox.skill("pack/a", "");
+    sandbox.run("install --project --harness claude-code --pack pack --pack g --extra allow").ok();
+    let paths = [".g-stack/manifest.json", ".g-stack/run/written.json", ".g-stack/run/file-cache.bin"];
+    let stored = paths.map(|path| (path.to_owned(), std::fs::read(sandbox.path(path)).unwrap()));
+    let seeds = [seed("g-stack.lock", "manifests/samples/lock-v1.toml")].into_iter().chain(stored);
+    for one in seeds {
+        fuzz(&sandbox, std::slice::from_ref(&one), &["status --project", "uninstall --project --dry-run"]);
+        sandbox.write(&one.0, one.1);
+    }
+}
+
+#[test]
+fn verdicts_and_spec_links() {
+    let sandbox = Sandbox::with_tasks("max_rework_rounds = 0");
+    sandbox.workers(
+        "echo $n > made.txt; mkdir .g-stack; cp $LOG/links .g-stack/spec-links.json",
+        "answer=$(cat $LOG/verdict)",
+    );
+    let link = r#"{"file": "made.txt", "side": "proposed", "start": 1, "end": 1, "spec": "a.md", "specStart": 1, "specEnd": 1}"#;
+    let seeds = [
+        ("../log/links".into(), format!(r#"{{"version": 1, "links": [{link}]}}"#).into()),
+        ("../log/verdict".into(), format!(r"Text.\n```json\n{REJECT}\n```").into()),
+    ];
+    fuzz(&sandbox, &seeds, &["task add One", "dispatch --trust", "task show tN", "task diff tN"]);
+    sandbox.run("task diff t1").ok().prints("made.txt");
 }

@@ -77,7 +77,9 @@ impl Header {
     }
 
     pub fn entry(&self, key: &str) -> Option<Entry> {
-        self.entries().into_iter().find(|entry| entry.indent == 0 && self.text[entry.key.clone()] == *key)
+        let entries = self.entries();
+        let top = entries.first()?.indent;
+        entries.into_iter().find(|entry| entry.indent == top && self.text[entry.key.clone()] == *key)
     }
 
     /// Where to point for a fault in a key's value: the value, else the key, else the opening fence.

@@ -80,11 +80,14 @@ impl Header {
         let repaired = self.repaired();
         let Ok(header) = Self::parse("", repaired.as_bytes()) else { return repaired };
         let ending = if repaired.contains("\r\n") { "\r\n" } else { "\n" };
+        let indent = " ".repeat(header.entries().first().map_or(0, |entry| entry.indent));
         let edit = |(key, value): &(&str, String)| match header.entry(key) {
             Some(entry) if entry.value.is_empty() => (entry.value, format!(" {value}")),
             Some(entry) => (entry.value, value.clone()),
-            None => (header.yaml.end..header.yaml.end, format!("{key}: {value}{ending}")),
+            None => (header.yaml.end..header.yaml.end, format!("{indent}{key}: {value}{ending}")),
         };
-        text::replace_ranges(&repaired, values.iter().map(edit).collect())
+        let edited = text::replace_ranges(&repaired, values.iter().map(edit).collect());
+        // YAML that is not written in lines, such as `{name: a}`, cannot take one more.
+        if Self::parse("", edited.as_bytes()).is_ok() { edited } else { repaired }
     }
 }

@@ -21,10 +21,11 @@ impl Engine for BoundedYaml {
 
 /// Reads a header, given with both of its fences. `yaml` is the part between them.
 pub fn read_header(fenced: &str, yaml: &str) -> Result<Pod, YamlError> {
+    // gray_matter's errors carry no position, and it takes the indentation off the first line alone.
+    let is_indented = yaml.trim_start_matches(['\r', '\n']).starts_with(char::is_whitespace);
     match Matter::<BoundedYaml>::new().parse::<Pod>(fenced) {
-        Ok(parsed) => Ok(parsed.data.unwrap_or(Pod::Null)),
-        // gray_matter's errors carry no position, and it trims what it hands to the engine.
-        Err(_) => parse(yaml),
+        Ok(parsed) if !is_indented => Ok(parsed.data.unwrap_or(Pod::Null)),
+        _ => parse(yaml),
     }
 }
 

@@ -1,0 +1,66 @@
+//! What a pack holds, and how it is named.
+
+use crate::config::{Scope, Vars};
+use crate::diagnostic::fault;
+use crate::files::FileCache;
+use crate::pack::remote::Remote;
+use crate::pack::{Header, LoadOptions, Pack};
+use crate::render::Setting;
+use crate::{ADAPTERS, check, cli, files, render, write};
+
+/// A repair leaves no flaw, and changes no value but in its spaces.
+pub fn header(bytes: &[u8]) {
+    let header = match Header::parse("a", bytes) {
+        Ok(header) => header,
+        Err(fault) => return drop(cli::ui::diagnostic(&fault)),
+    };
+    header.facts();
+    let repaired = Header::parse("a", header.repaired().as_bytes()).unwrap();
+    assert!(repaired.flaws.is_empty(), "{:?}", repaired.flaws);
+    let values = |header: &Header| serde_json::json!(header.to_json()).to_string().replace(char::is_whitespace, "");
+    assert_eq!(values(&repaired), values(&header));
+}
+
+pub fn skill(bytes: &[u8]) {
+    write("pack/a/SKILL.md", bytes);
+    write("pack/a/scripts/run.sh", b"");
+    lint_fix_and_render();
+}
+
+pub fn playbook(bytes: &[u8]) {
+    write("pack/pack.toml", b"name = 'a'\nrouter = 'router.md'\ntemplates = ['**/*.md']\nharnesses = ['pi']");
+    for path in ["router.md", "skills/how/SKILL.md", "roles/explorer.md"] {
+        write(&format!("pack/{path}"), b"---\ndescription: A.\n---\n");
+    }
+    write("pack/playbooks/a.md", bytes);
+    lint_fix_and_render();
+}
+
+/// Neither `--fix` nor a translation makes a readable header unreadable.
+fn lint_fix_and_render() {
+    let setting = Setting { adapters: &ADAPTERS, scope: Scope::User, vars: &Vars::new() };
+    let load = || {
+        let cache = &FileCache::empty();
+        let options = LoadOptions { cache, selections: &[], name: None, additions: None, is_copy: &|_| false };
+        Pack::load(Some(&files::current_dir().unwrap().join("pack")), &options).unwrap()
+    };
+    let pack = load();
+    let Ok(findings) = check::check(&pack, setting, true) else { return };
+    findings.diagnostics.iter().for_each(|found| drop(cli::ui::diagnostic(found)));
+    let harnesses = ["pi", "codex", "qwen"].map(|name| ADAPTERS.get(name).unwrap());
+    for tree in render::render(&pack, &harnesses, setting).unwrap_or_default() {
+        for (_, entry) in tree.files.iter().filter(|(path, _)| path.ends_with("SKILL.md")) {
+            assert!(Header::parse("a", &entry.bytes().unwrap()).unwrap().flaws.is_empty());
+        }
+    }
+    if pack.faults.is_empty() && !check::fix::apply(&findings.diagnostics).unwrap().is_empty() {
+        assert!(load().faults.iter().all(|found| found.rule != fault::UNREADABLE_HEADER));
+    }
+}
+
+/// A manifest holds a git pack by its id, so the id has to lead back to the same pack.
+pub fn address(bytes: &[u8]) {
+    let Ok(Some(remote)) = Remote::parse(&String::from_utf8_lossy(bytes)) else { return };
+    assert!(!remote.url.starts_with('-'));
+    assert_eq!(Remote::parse(&remote.id()).unwrap().map(|again| again.id()), Some(remote.id()));
+}
