@@ -3,6 +3,7 @@
 //! Those marked `ignore` need more than Rust and git. `.ci/run` installs what they need and runs them.
 
 mod actions;
+mod architecture;
 mod attach;
 mod authoring;
 mod board;

@@ -1,11 +1,13 @@
 //! The help, the generated references, and the examples in the docs.
 
+use std::collections::BTreeSet;
 use std::process::Stdio;
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
 use crate::formats::assert_generated;
-use crate::support::{GSTACK, Runnable, Sandbox, repository};
+use crate::support::fakes::{signal, wait_until};
+use crate::support::{GSTACK, Run, Runnable, Sandbox, repository};
 
 /// Each command's words and its help, parents first.
 fn helps(sandbox: &Sandbox, command: &str) -> Vec<(String, String)> {
@@ -40,9 +42,18 @@ fn blocks(language: &str) -> Vec<(String, String)> {
 fn stage() -> Sandbox {
     let sandbox = Sandbox::with_tasks("");
     std::os::unix::fs::symlink(GSTACK, sandbox.path("../bin/gstack")).unwrap();
-    for program in ["claude", "pi"] {
-        sandbox.fake(program, "exit 1");
-    }
+    sandbox.replay("claude", "ok.stream.jsonl", 0);
+    sandbox.replay("pi", "ok.jsonl", 0);
+    let workers = ["coder", "reviewer", "verifier"].map(|role| format!("[roles.{role}]\nbackend = 'codex'\n"));
+    sandbox.write("g-stack.local.toml", workers.concat());
+    sandbox.skill("../remote/tools.git/skills/remote", "");
+    sandbox.commit("../remote/tools.git");
+    sandbox.git("../remote/tools.git", "tag v2");
+    let remote = sandbox.path("../remote/");
+    sandbox
+        .write("~/.gitconfig", format!("[url \"file://{}\"]\ninsteadOf = https://example.org/team/", remote.display()));
+    let start = serde_json::json!({ "type": "session_meta", "payload": { "cwd": sandbox.path("") } });
+    sandbox.write("~/.codex/sessions/2027/01/01/rollout-2027-01-01T00-00-00-7f3a.jsonl", start.to_string());
     for skill in ["../skills/pdf", "../skills/wip/draft", "team/skills/review", "team/skills/review-old"] {
         sandbox.skill(skill, "");
     }
@@ -65,26 +76,69 @@ fn every_command_has_an_example_and_is_in_the_reference() {
     assert_generated("docs/commands.md", &reference);
 }
 
+/// Runs a line of shell. One that never ends is interrupted once it has started, and then counts as done.
+fn run_example(sandbox: &Sandbox, line: &str) -> Run {
+    let Some((_, sign)) =
+        [("--watch", "Watching"), ("gstack board", "#token=")].into_iter().find(|(word, _)| line.contains(word))
+    else {
+        return sandbox.sealed("/bin/sh").args(["-c", line]).run();
+    };
+    sandbox.write("../output", "");
+    let mut child =
+        sandbox.sealed("/bin/sh").args(["-c", &format!("exec > ../output 2>&1; exec {line}")]).spawn().unwrap();
+    wait_until(line, || sandbox.read("../output").contains(sign) || child.try_wait().unwrap().is_some());
+    let has_started = sandbox.read("../output").contains(sign);
+    has_started.then(|| signal(&child, libc::SIGINT));
+    child.wait().unwrap();
+    Run { code: Some(if has_started { 0 } else { 2 }), stdout: String::new(), stderr: sandbox.read("../output") }
+}
+
 #[test]
 fn the_commands_in_the_docs_run() {
     let mut failures = Vec::new();
     for (page, block) in blocks("sh") {
         let sandbox = stage();
-        for line in block.replace("\\\n", "").lines().filter(|line| line.starts_with("gstack ")) {
-            // These never end, or need what no test has: a remote, a session, a claim. Only their arguments are checked.
-            let is_parsed_only = ["--watch", " board", "https://", " agent ", " transcript", "github", "OUTPUT_FILE"]
-                .iter()
-                .any(|word| line.contains(word));
-            let line = line.split(" #").next().unwrap();
-            let line =
-                if is_parsed_only { format!("{} --help", line.split(['|', '>']).next().unwrap()) } else { line.into() };
-            let run = sandbox.sealed("/bin/sh").args(["-c", &line]).run();
-            if !matches!(run.code, Some(0 | 1)) {
-                failures.push(format!("{page}: {line}\n{}", run.stderr));
+        for line in block.lines().filter(|line| line.starts_with("gstack ")) {
+            let run = run_example(&sandbox, line);
+            // The second task of that example waits for the first to be applied.
+            if run.code != Some(if line.starts_with("gstack dispatch") { 1 } else { 0 }) {
+                failures.push(format!("{page}: {line}\n{}{}", run.stdout, run.stderr));
             }
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn the_examples_in_the_help_are_valid_calls() {
+    let sandbox = stage();
+    let helps = helps(&sandbox, "");
+    let examples = helps.iter().flat_map(|(_, help)| help.lines()).filter_map(|line| line.strip_prefix("  gstack "));
+    for example in examples.filter_map(|line| line.split("  ").next()).collect::<BTreeSet<_>>() {
+        // A fixed port may be taken.
+        let run = run_example(&sandbox, &format!("gstack {}", example.replace("8123", "0")));
+        assert!(matches!(run.code, Some(0..=2)) && !run.stderr.contains("try '--help'"), "{example}: {}", run.stderr);
+    }
+}
+
+#[test]
+fn the_readme_shows_real_output() {
+    let sandbox = Sandbox::new();
+    let printed = sandbox.run("install --harness claude-code").ok().stdout;
+    let printed = printed.replace(sandbox.path("~/").to_str().unwrap(), "/home/you/");
+    assert!(blocks("text").contains(&("README.md".into(), printed.clone())), "{printed}");
+}
+
+#[test]
+fn no_color_wins() {
+    let sandbox = Sandbox::new();
+    sandbox.skill("pack/a", "[x](gone.md)");
+    for line in ["--help", "harnesses", "check pack", "install --harness pi --dry-run", "status", "doctor"] {
+        for (no_color, is_coloured) in [("", true), ("1", false)] {
+            let run = sandbox.command(line).env("CLICOLOR_FORCE", "1").env("NO_COLOR", no_color).run();
+            assert_eq!((run.stdout + &run.stderr).contains('\u{1b}'), is_coloured, "{line}");
+        }
+    }
 }
 
 #[test]
