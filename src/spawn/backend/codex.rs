@@ -116,7 +116,7 @@ fn read_only_profile(launch: &Launch, job: &Job) -> Result<[String; 4]> {
     let readable = table(folders.iter().map(|folder| folder.as_str()).chain([":minimal"]), r#""read""#);
     let git = r#"GIT_CONFIG_GLOBAL="/dev/null",GIT_CONFIG_PARAMETERS="'core.fsmonitor=false'""#;
     Ok([
-        // For a Codex that knows no profiles.
+        // The profile wins. This only keeps the user's own mode from ever counting.
         r#"sandbox_mode="read-only""#.into(),
         r#"default_permissions="gstack-read-only""#.into(),
         format!("permissions.gstack-read-only.filesystem={{{readable}}}"),
