@@ -45,6 +45,7 @@ fn is_placeholder(token: &str) -> bool {
 /// Credentials that only their setting gives away. In each, the last group is the secret.
 const SETTINGS: &str = r#"(?x)
       (?i:api[_-]?key|access[_-]?key|secret|token|passw(?:or)?d)(?i:[_-]?key(?:_base)?)?\\?["']?\x20*(?:=>|[:=])\x20*(?:\\?["']([^\s"'\\]{6,})\\?["']|([\w+/=.~@!\#%^*-][\w+/=.~@!\#%^*$&-]{7,}))
+    | --(?:api-key|token|secret|password)\x20([\w+/.~@!%^*][\w+/=.~@!%^*$&-]{2,}\d[\w+/=.~@!%^*$&-]{3,})
     | (?:[Bb]earer|Basic)\x20([\w+/=.~-]{16,})
     | ://[^\s:/@"']{0,64}:([^\s/@"']{3,})@
     | (eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,})

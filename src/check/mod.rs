@@ -53,6 +53,7 @@ pub fn check(pack: &Pack, setting: Setting, wants_graph: bool) -> Result<Finding
         |name| {
             Diagnostic::of_file(fault::INVALID_CONFIG, SPEC_FILE, format!("harnesses: unknown harness `{name}`"))
                 .help(crate::text::choices(name, "harnesses", setting.adapters.names()))
+                .warning()
         },
     ));
     let check_unit = |unit: Unit| Findings {

@@ -212,7 +212,10 @@ impl<'a> Unit<'a> {
                 .map(|folder| self.follow(folder, &target))
                 .find(|to| !matches!(to, Destination::Nothing))
             {
-                Some(Destination::File(path, _) | Destination::Folder(path)) if !path.is_empty() => found.push(path),
+                Some(Destination::File(path, _)) => found.push(path),
+                Some(Destination::Folder(path)) if self.files_in(&path).next().is_some() && !path.is_empty() => {
+                    found.push(path)
+                }
                 _ => {}
             }
         }

@@ -80,7 +80,7 @@ fn drift(scope: Scope) -> Result<Finding> {
     Ok(match report.drifted_files() {
         0 => Finding::ok("install", format!("the {scope} install is up to date")),
         files => {
-            let fix = format!("`gstack status --{scope}` lists them, and `gstack install --{scope}` updates them");
+            let fix = format!("`gstack status --{scope}` lists them, and `{}` updates them", report.install_command());
             Finding::problem(
                 "install",
                 format!("the {scope} install is out of date or edited, in {}", count(files, "file")),

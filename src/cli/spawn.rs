@@ -68,17 +68,10 @@ pub fn run(args: &Args, matches: &ArgMatches) -> Result<Answer> {
     let flags = RoleConfig { backend: args.backend, model: args.model.clone(), timeout: args.timeout, native: None };
     let choice = Models::load(&places)?.resolve(&role.name, &flags, None);
     let prompts = prompts(args, matches, &inputs, &role)?;
-    let subagent = Subagent::prepare(
-        &choice,
-        Workplace {
-            folder: files::current_dir()?,
-            root: &places.project.base,
-            user: &places.user,
-            may_write: false,
-            skill: None,
-            mark: None,
-        },
-    )?;
+    let (folder, root) = reading_place(&places)?;
+    let workplace =
+        Workplace { folder: &folder, root: &root, user: &places.user, may_write: false, skill: None, mark: None };
+    let subagent = Subagent::prepare(&choice, workplace)?;
     if role.wants_to_write {
         ui::note(&format!("the role {} asks for write access, but spawn is always read-only", role.name));
     }
@@ -109,6 +102,16 @@ pub fn run(args: &Args, matches: &ArgMatches) -> Result<Answer> {
     let line = |report: &Report| report.to_line(if report.output_file.is_some() { budget } else { usize::MAX });
     ui::print_bytes(reports.iter().map(line).collect::<Result<String, _>>()?.as_bytes())?;
     Ok(Answer::yes_if(is_ok))
+}
+
+/// The folder that a subagent starts in, and the one that it may read. That is never the whole home folder.
+fn reading_place(places: &Places) -> Result<(Utf8PathBuf, Utf8PathBuf)> {
+    let (mut folder, root) = (files::current_dir()?.to_owned(), &places.project.base);
+    if places.is_home(&folder) {
+        ui::note("your home folder is no project, so the subagent sees only its brief and attachments");
+        folder = places.user.make_state("no-project")?.canonicalize_utf8()?;
+    }
+    Ok((folder.clone(), if places.is_home(root) { folder } else { root.clone() }))
 }
 
 fn prompts(args: &Args, matches: &ArgMatches, inputs: &Inputs, role: &Role) -> Result<Vec<String>> {

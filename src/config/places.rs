@@ -90,6 +90,13 @@ impl Places {
         Ok(Self { user: user_site(home)?, project: Site::project(root) })
     }
 
+    /// Whether `folder` is or holds the home folder, and nothing marks it as a project. Dotfiles in git are no mark.
+    pub fn is_home(&self, folder: &Utf8Path) -> bool {
+        let is_marked =
+            folder.join(PROJECT_CONFIG).exists() || (folder != self.user.base && folder.join(".git").exists());
+        self.user.base.starts_with(folder) && !is_marked
+    }
+
     pub fn site(&self, scope: Scope) -> &Site {
         match scope {
             Scope::User => &self.user,

@@ -99,7 +99,10 @@ fn extract(git: &dyn Fn(&[&str]) -> Git, tree: &str, folder: &Utf8Path) -> Resul
         // A file past the limit is cut just past it: that stops an install only if the file belongs to a skill.
         let mut blob = blobs.by_ref().take(size.min(limits::FILE_BYTES + 1));
         match &*mode {
-            "120000" => io::read_to_string(blob).and_then(|target| platform::symlink(&target, path.as_str())),
+            "120000" => blob
+                .bytes()
+                .collect::<io::Result<Vec<_>>>()
+                .and_then(|target| platform::symlink(&target, path.as_str())),
             _ => files::write_staged(path.as_str(), |file| io::copy(&mut blob, file).map(drop), mode == "100755")
                 .map(drop),
         }

@@ -4,6 +4,7 @@ mod fetch;
 pub mod header;
 pub mod markdown;
 mod plain;
+mod private;
 pub mod remote;
 mod router;
 mod select;

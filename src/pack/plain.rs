@@ -8,9 +8,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
 use serde_json::Value;
 
-use super::select::{self, Selection};
+use super::select::{Globs, Selection};
 use super::walk::{self, Contents, SkillFolder};
-use super::{Content, ENTRY_FILE, Header, LoadOptions, Pack, PackSpec, SPEC_FILE, is_valid_name, load_file};
+use super::{Content, ENTRY_FILE, Header, LoadOptions, Pack, PackSpec, SPEC_FILE, is_valid_name, load_file, private};
 use crate::diagnostic::{Diagnostic, Source, fault};
 use crate::error::{hinted, require_text, syntax_error};
 use crate::files::{self, Blob, Boundary, FileCache, HeaderFacts, below, join, shown};
@@ -81,6 +81,7 @@ pub fn load(root: &Utf8Path, spec: PackSpec, options: &LoadOptions) -> Result<Pa
     let is_kept = |name: &str, folder: &str| filters.iter().all(|filter| filter.keeps(name, folder));
     candidates.retain(|candidate| is_kept(&candidate.skill.name, &candidate.skill.folder));
     count_linked_folders_once(root, &mut candidates);
+    notes.extend(candidates.iter_mut().flat_map(|candidate| private::leave_out(&mut candidate.folder.contents.files)));
 
     // Outside every skill, the only fault is a linked skill that lies outside the pack.
     let mut faults = listing.rest.faults;
@@ -165,11 +166,9 @@ fn unmatched(selections: &[&Selection], candidates: &[Candidate]) -> Result<Vec<
     if patterns.is_empty() {
         return Ok(patterns);
     }
-    let globs = select::globs(&patterns)?;
-    let matched: HashSet<_> = candidates
-        .iter()
-        .flat_map(|Candidate { skill, .. }| select::matching(&globs, &skill.name, &skill.folder))
-        .collect();
+    let globs = Globs::for_skills(&patterns)?;
+    let matched: HashSet<_> =
+        candidates.iter().flat_map(|Candidate { skill, .. }| globs.of_skill(&skill.name, &skill.folder)).collect();
     Ok(patterns.into_iter().enumerate().filter(|(at, _)| !matched.contains(at)).map(|(_, pattern)| pattern).collect())
 }
 

@@ -7,9 +7,10 @@ use anyhow::Result;
 use camino::Utf8Path;
 use rayon::prelude::*;
 
-use super::select::{self, Selection};
+use super::select::{Globs, Selection};
 use super::{
-    Content, ENTRY_FILE, Header, LoadOptions, Pack, PackSpec, SPEC_FILE, is_valid_name, load_file, markdown, walk,
+    Content, ENTRY_FILE, Header, LoadOptions, Pack, PackSpec, SPEC_FILE, is_valid_name, load_file, markdown, private,
+    walk,
 };
 use crate::config::parse_toml;
 use crate::diagnostic::{Diagnostic, Source, fault};
@@ -71,16 +72,19 @@ impl RouterPack {
 struct Layers {
     files: BTreeMap<String, (String, Arc<Blob>)>,
     faults: Vec<Diagnostic>,
+    notes: Vec<String>,
 }
 
 impl Layers {
     /// Lays a folder's files over those already there, whatever their letter case.
     fn add(&mut self, root: &Utf8Path, options: &LoadOptions) -> Result<()> {
-        let contents = walk::everything(root, options)?;
+        let mut contents = walk::everything(root, options)?;
         // Dot-files belong to the repository or an editor, not to the workflow.
         let is_visible = |path: &str| !path.split('/').any(|part| part.starts_with('.'));
         self.faults.extend(contents.faults.into_iter().filter(|fault| is_visible(walk::path_of(fault, shown(root)))));
-        let visible = contents.files.into_par_iter().filter(|found| is_visible(&found.path));
+        contents.files.retain(|found| is_visible(&found.path));
+        self.notes.extend(private::leave_out(&mut contents.files));
+        let visible = contents.files.into_par_iter();
         let below: HashMap<_, _> = self.files.keys().map(|path| (text::fold_path(path), path.clone())).collect();
         for (path, loaded) in
             visible.map(|found| (found.path.clone(), load_file(found, options.cache, false))).collect::<Vec<_>>()
@@ -101,7 +105,7 @@ pub fn load_built_in(options: &LoadOptions) -> Result<Pack> {
         (path.to_owned(), (format!("g/{path}"), Arc::new(Blob::in_memory(bytes))))
     };
     let mut layers =
-        Layers { files: embedded::files(&embedded::CONTENT).into_iter().map(file).collect(), faults: Vec::new() };
+        Layers { files: embedded::files(&embedded::CONTENT).into_iter().map(file).collect(), ..Layers::default() };
     if let Some(additions) = options.additions.filter(|folder| folder.is_dir()) {
         layers.add(additions, options)?;
     }
@@ -142,11 +146,11 @@ fn assemble(spec_name: String, mut layers: Layers, spec: PackSpec, options: &Loa
             .into());
     }
 
-    let templates = select::file_globs(spec.templates.iter().map(String::as_str))?;
+    let templates = Globs::new(spec.templates.iter().map(String::as_str))?;
     let mut files = BTreeMap::new();
     for (path, (shown_name, blob)) in layers.files {
         let part = Part::of(&path, router);
-        let is_template = part != Part::Role && templates.is_match(text::fold_path(&path));
+        let is_template = part != Part::Role && !templates.of_path(&path).is_empty();
         let is_text = is_template || part != Part::Other || markdown::is_markdown(&path);
         let bytes = if is_text { Some(blob.bytes()?) } else { None };
         let bytes = bytes.filter(|bytes| is_template || part != Part::Other || text::decode(bytes).is_ok());
@@ -160,12 +164,12 @@ fn assemble(spec_name: String, mut layers: Layers, spec: PackSpec, options: &Loa
         stem.is_some_and(|stem| matches!(Part::of(&format!("{stem}.md"), router), Part::Playbook | Part::Role))
     };
     let misnamed = files.iter().filter(|(path, _)| is_misnamed(path));
-    let notes = misnamed.map(|(_, file)| format!("{} is only copied: end its name in .md", file.name)).collect();
+    layers.notes.extend(misnamed.map(|(_, file)| format!("{} is only copied: end its name in .md", file.name)));
     let pack = RouterPack { name: name.into(), router: router.into(), files };
     Ok(Pack {
         content: Content::Router(pack),
         faults: layers.faults,
-        notes,
+        notes: layers.notes,
         rules: spec.rules,
         harnesses: spec.harnesses,
     })

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use camino::Utf8Path;
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use globset::{Glob, GlobBuilder, GlobSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -27,47 +27,72 @@ impl Selection {
     }
 
     pub fn filter(&self) -> Result<Filter> {
-        Ok(Filter { only: globs(&self.only)?, skip: globs(&self.skip)? })
+        Ok(Filter { only: Globs::for_skills(&self.only)?, skip: Globs::for_skills(&self.skip)? })
     }
 }
 
 pub struct Filter {
-    only: GlobSet,
-    skip: GlobSet,
+    only: Globs,
+    skip: Globs,
 }
 
 impl Filter {
     pub fn keeps(&self, name: &str, folder: &str) -> bool {
-        (self.only.is_empty() || !matching(&self.only, name, folder).is_empty()) && !self.skips(name, folder)
+        (self.only.is_empty() || !self.only.of_skill(name, folder).is_empty()) && !self.skips(name, folder)
     }
 
     pub fn skips(&self, name: &str, folder: &str) -> bool {
-        !self.skip.is_empty() && !matching(&self.skip, name, folder).is_empty()
+        !self.skip.is_empty() && !self.skip.of_skill(name, folder).is_empty()
     }
 }
 
-/// The patterns that match a skill's name, its folder or a folder above that.
-pub fn matching(patterns: &GlobSet, name: &str, folder: &str) -> Vec<usize> {
-    let (name, folder) = (fold_path(name), fold_path(folder));
-    let paths = Utf8Path::new(&folder).ancestors().map(Utf8Path::as_str);
-    std::iter::once(&*name).chain(paths).flat_map(|candidate| patterns.matches(candidate)).collect()
+/// Patterns that match a path however either is spelt. Only one with brackets, such as `[A-Z]*`, is taken as written.
+pub struct Globs {
+    /// Each set with the numbers of its patterns.
+    as_written: (GlobSet, Vec<usize>),
+    folded: (GlobSet, Vec<usize>),
 }
 
-/// Globs of skills, for which a skill's entry file stands for its folder.
-pub fn globs(patterns: &[String]) -> Result<GlobSet> {
-    file_globs(patterns.iter().map(|pattern| pattern.trim().trim_end_matches(super::ENTRY_FILE)))
-}
-
-/// To be matched against paths that [`fold_path`] has folded.
-pub fn file_globs<'a>(patterns: impl Iterator<Item = &'a str>) -> Result<GlobSet> {
-    let mut set = GlobSetBuilder::new();
-    for pattern in patterns {
-        let folded = fold_path(pattern.trim());
-        let path = folded.trim_start_matches("./").trim_matches('/');
-        let listed = format!("{{{path}}}");
-        let path = if path.contains(',') && !path.contains('{') { &listed } else { path };
-        let glob = GlobBuilder::new(if path == "." { "" } else { path }).literal_separator(true).build();
-        set.add(glob.with_context(|| format!("`{pattern}` is not a name or a glob"))?);
+impl Globs {
+    pub fn new<'a>(patterns: impl Iterator<Item = &'a str>) -> Result<Self> {
+        let (as_written, folded) = patterns.enumerate().partition(|(_, pattern)| pattern.contains('['));
+        let set = |patterns: Vec<(usize, &str)>, spell: fn(&str) -> String| {
+            let globs = patterns.iter().map(|(_, pattern)| {
+                glob(&spell(pattern)).with_context(|| format!("`{pattern}` is not a name or a glob"))
+            });
+            let set = GlobSet::new(globs.collect::<Result<Vec<_>>>()?)?;
+            anyhow::Ok((set, patterns.iter().map(|(number, _)| *number).collect()))
+        };
+        Ok(Self { as_written: set(as_written, str::to_owned)?, folded: set(folded, fold_path)? })
     }
-    Ok(set.build()?)
+
+    /// For skills, where an entry file stands for its folder.
+    pub fn for_skills(patterns: &[String]) -> Result<Self> {
+        Self::new(patterns.iter().map(|pattern| pattern.trim().trim_end_matches(super::ENTRY_FILE)))
+    }
+
+    fn is_empty(&self) -> bool {
+        self.as_written.0.is_empty() && self.folded.0.is_empty()
+    }
+
+    /// The numbers of the patterns that match.
+    pub fn of_path(&self, path: &str) -> Vec<usize> {
+        let sets = [(&self.as_written, path), (&self.folded, &fold_path(path))];
+        sets.into_iter()
+            .flat_map(|((set, numbers), path)| set.matches(path).into_iter().map(|at| numbers[at]))
+            .collect()
+    }
+
+    /// Those that match a skill's name, its folder or a folder above that.
+    pub fn of_skill(&self, name: &str, folder: &str) -> Vec<usize> {
+        let paths = Utf8Path::new(folder).ancestors().map(Utf8Path::as_str);
+        std::iter::once(name).chain(paths).flat_map(|path| self.of_path(path)).collect()
+    }
+}
+
+fn glob(pattern: &str) -> Result<Glob, globset::Error> {
+    let path = pattern.trim().trim_start_matches("./").trim_matches('/');
+    let listed = format!("{{{path}}}");
+    let path = if path.contains(',') && !path.contains('{') { &listed } else { path };
+    GlobBuilder::new(if path == "." { "" } else { path }).literal_separator(true).build()
 }

@@ -202,8 +202,11 @@ impl Walk<'_> {
                 let bytes = files::read_optional(&path, limits::CONFIG_BYTES)?.unwrap_or_default();
                 let separator = if bytes.contains(&b'\n') { b'\n' } else { b'\r' };
                 for line in bytes.split(|byte| *byte == separator).filter(|line| !line.starts_with(b"#")) {
-                    let line = text::without_bom(require_text(shown(&path), line)?).trim_end_matches('\r');
-                    builder.add_line(None, line).ok();
+                    // git takes any bytes. Those that are not UTF-8 are most likely Latin-1.
+                    let line = String::from_utf8(line.into())
+                        .unwrap_or_else(|_| line.iter().copied().map(char::from).collect());
+                    let line = text::without_bom(require_text(shown(&path), line.as_bytes())?);
+                    builder.add_line(None, line.trim_end_matches('\r')).ok();
                 }
             }
         }

@@ -155,8 +155,8 @@ pub fn without_blocking() -> OpenOptions {
     options
 }
 
-pub fn symlink(target: &str, link: &str) -> io::Result<()> {
-    std::os::unix::fs::symlink(target, link)
+pub fn symlink(target: &[u8], link: &str) -> io::Result<()> {
+    std::os::unix::fs::symlink(OsStr::from_bytes(target), link)
 }
 
 pub fn read_at(file: &std::fs::File, buffer: &mut [u8], offset: u64) -> io::Result<()> {

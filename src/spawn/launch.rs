@@ -48,7 +48,7 @@ pub fn launch(name: BackendName, choice: &Choice, workplace: Workplace) -> Resul
         );
         hinted(format!("the backend `{name}` is not on PATH"), hint)
     })?;
-    let mut launch = Launch { name, backend, command: Command::new(std::path::absolute(program)?) };
+    let mut launch = Launch { name, backend, command: Command::new(std::path::absolute(program)?), scratch: None };
     launch.command.envs(workplace.mark);
     for marker in PARENT_MARKERS.into_iter().chain(crate::git::REPOSITORY_VARIABLES) {
         launch.command.env_remove(marker);

@@ -32,6 +32,7 @@ impl NewTask {
         );
         limits::require("the brief", self.brief.len(), limits::TASK_BRIEF_BYTES)?;
         let action = actions::get(&name)?;
+        queue.require_project(&queue.places.project.base)?;
         openspec::admit(&queue.places.project.base, &name, action, self.change.as_deref())?;
         (action.step == Step::Code).then(|| Workspace::new(queue, &Task::default())).transpose()?;
         Ok(Task {

@@ -102,7 +102,7 @@ impl Queue {
         let workspace = Workspace::new(self, &task)?;
         let mut files = files(&workspace, &task)?;
         let mut notices = spec_links::attach(&workspace, &task, &mut files)?;
-        notices.extend(workspace.ignored_notice()?);
+        notices.extend(workspace.left_out_notice()?);
         Ok(Diff { commit, files, notices })
     }
 

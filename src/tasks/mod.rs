@@ -20,11 +20,12 @@ mod worker;
 mod workspace;
 
 use anyhow::{Context, Result};
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use model::Job;
 use store::Store;
 
 use crate::config::{Config, DispatchConfig, Places, Site};
+use crate::error::hinted;
 use crate::files::{self, Digest};
 use crate::limits;
 
@@ -66,6 +67,15 @@ impl Queue {
         let path = places.project.state(STORE_FILE)?;
         creates.then(|| places.project.make_state("")).transpose()?;
         Ok(Self { store: Store::open((creates || path.exists()).then_some(&*path))?, places, is_in_a_worker })
+    }
+
+    /// Workers get all of `folder`, so it must not be everything that the user has.
+    fn require_project(&self, folder: &Utf8Path) -> Result<()> {
+        if self.places.is_home(folder) {
+            let hint = "run `git init` in the project's own folder, or mark this one with a g-stack.toml";
+            return Err(hinted(format!("workers would get your whole home folder, {}", self.places.user.base), hint));
+        }
+        Ok(())
     }
 
     /// Tells this project's worktrees, refs and processes from another's.

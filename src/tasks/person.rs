@@ -176,17 +176,23 @@ impl Queue {
                 workspace.folder()
             ));
         }
-        if let Merged::Conflicts(files) = workspace.apply(&task)? {
-            return refused(format!(
-                "{id} conflicts with your files in {}, so nothing was changed. Revise it (`gstack task revise {id}`) to have the coder resolve that",
-                files.join(", ")
-            ));
+        match workspace.apply(&task)? {
+            Merged::Clean => {}
+            Merged::Blocked(files) => {
+                return refused(format!("nothing was changed, since {id} cannot write {}", files.join(", ")));
+            }
+            Merged::Conflicts(files) => {
+                return refused(format!(
+                    "{id} conflicts with your files in {}, so nothing was changed. Revise it (`gstack task revise {id}`) to have the coder resolve that",
+                    files.join(", ")
+                ));
+            }
         }
         self.change_task(id, "applied", commit, |task| {
             task.progress = Phase::Applied;
             self.release_followers(task)
         })?;
-        let notice = workspace.ignored_notice()?;
+        let notice = workspace.left_out_notice()?;
         match &notice {
             Some(notice) => self.store.log(id, "note", notice)?,
             None => workspace.remove()?,

@@ -30,6 +30,7 @@ pub struct Assignment<'a> {
 pub fn prepare<'a>(queue: &'a Queue, job: &Job) -> Result<Assignment<'a>> {
     let mut task = queue.store.task(job.task)?;
     let (action, project) = (actions::get(&task.action)?, &queue.places.project.base);
+    queue.require_project(project)?;
     openspec::admit(project, &task.action, action, task.change.as_deref())?;
     let skill = action.skill(&task).filter(|_| job.step == action.step);
     let skill_file = skill.map(|name| find_skill(queue, name)).transpose()?.flatten();
@@ -108,18 +109,22 @@ pub fn conclude(queue: &Queue, job: &Job, answer: &str) -> Result<Outcome> {
         (Step::Review | Step::Verify, _) => {
             let block =
                 closing_block(answer).context("the answer does not end in a fenced JSON block with a `verdict`")?;
-            let verdict: Verdict = serde_json::from_value(block).context("the verdict cannot be read")?;
+            let mut verdict: Verdict = serde_json::from_value(block).context("the verdict cannot be read")?;
             let is_explained =
                 verdict.verdict == Ruling::Pass || !verdict.summary.is_empty() || !verdict.findings.is_empty();
             ensure!(is_explained, "the verdict asks for rework and does not say why");
             let (workspace, commit) = (Workspace::new(queue, &task)?, workspace::commits(&task)?.1);
-            let edited = workspace.edits(&task)?.into_iter().find(|edit| !edit.is_new());
+            let (added, edited): (Vec<_>, Vec<_>) = workspace.edits(&task)?.into_iter().partition(|edit| edit.is_new());
             workspace.reset(commit)?;
-            if let Some(edit) = edited.filter(|_| verdict.verdict == Ruling::Pass) {
+            if let Some(edit) = edited.first().filter(|_| verdict.verdict == Ruling::Pass) {
                 bail!(
                     "the pass is not of the change: {} was edited, and has been put back. Judge it as it is",
                     edit.path
                 );
+            }
+            if !added.is_empty() {
+                let added = crate::text::cut(&added.iter().map(|edit| &*edit.path).collect::<Vec<_>>().join(", "), 400);
+                verdict.summary = format!("with {added} added, which the change lacks: {}", verdict.summary);
             }
             Ok(Outcome::Judged(Verdict { commit: commit.into(), measured: false, ..verdict }))
         }

@@ -129,3 +129,11 @@ fn the_rule_reference_is_what_explain_prints() {
         &format!("# Rules\n\nThis page is what `gstack check --explain all` prints.\n\n{all}"),
     );
 }
+
+#[test]
+fn a_bare_check_does_not_pass_over_the_projects_additions() {
+    let sandbox = Sandbox::new();
+    sandbox.skill("team/a", "");
+    sandbox.write(".g-stack/content/playbooks/release.md", "{{ nope }}");
+    sandbox.run("check").exits(1).prints("release.md");
+}

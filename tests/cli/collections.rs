@@ -199,3 +199,24 @@ fn a_selection_that_empties_a_pack_is_remembered() {
     sandbox.run("uninstall").ok();
     assert!(!sandbox.exists(".g-stack/manifest.json"));
 }
+
+#[test]
+fn credentials_that_the_repository_around_a_pack_ignores_are_not_copied() {
+    let sandbox = Sandbox::with_git();
+    sandbox.skill("../mono/skills/a", "");
+    sandbox.write("../mono/skills/a/test.pem", "");
+    sandbox.commit("../mono");
+    sandbox.write("../mono/.gitignore", ".env*\n*.pem\n*.txt\n");
+    for name in [".env", ".env.example", "notes.txt"] {
+        sandbox.write(&format!("../mono/skills/a/{name}"), "");
+    }
+    let install = || sandbox.run("install --project --harness pi --pack ../mono/skills").ok();
+    install().says(".env is left out");
+    assert_eq!(
+        Vec::from_iter(sandbox.files(".pi/skills/a").into_keys()),
+        [".env.example", "SKILL.md", "notes.txt", "test.pem"]
+    );
+    sandbox.write("../mono/skills/.gitignore", b"!.env\ncaf\xe9\n");
+    sandbox.write("../mono/skills/a/café", "");
+    install().prints("1 created").prints("a/.env");
+}

@@ -62,3 +62,14 @@ fn trust_and_a_sandbox_are_problems_until_their_fix_is_made() {
     sandbox.run("install --project --extra allow").ok();
     assert_eq!(problems(&sandbox), [""; 0]);
 }
+
+#[test]
+fn the_fix_for_an_outdated_folder_pack_names_it() {
+    let sandbox = Sandbox::new();
+    sandbox.skill("pack/a", "");
+    sandbox.run("install --harness pi --pack pack").ok();
+    sandbox.skill("pack/a", "newer");
+    let fix = format!("install --user --pack {}", sandbox.path("pack").display());
+    sandbox.run("doctor").exits(1).prints(&fix);
+    sandbox.run("status").exits(1).says(&fix);
+}

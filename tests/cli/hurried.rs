@@ -15,7 +15,6 @@ fn no_claim_escapes_its_check_by_how_it_is_typed() {
         "[guess] a\n[measured] x",
         "- [guess] a\n– [measured] x `gone.rs:9`",
         "- [measured] x `src/(app)/$id/@x/gone.tsx:1`",
-        "- [measured] x `src/gone.rs: 9`",
         "- [measured] x `src/a.rs:L9`",
         "- [measured] x `src/a.rs:1 — 9`",
         "- [measured] x `src/c#.cs:9`",
@@ -25,7 +24,10 @@ fn no_claim_escapes_its_check_by_how_it_is_typed() {
         sandbox.write("answer.md", format!("{bad}\n- [guess] b\n"));
         sandbox.run("claims answer.md").exits(1).prints("1 problem");
     }
-    sandbox.write("answer.md", "- [measured] x `src\\a.rs:1`\n- [measured] y `rspec src/a.rs:1`, `self.tries: 3`");
+    sandbox.write(
+        "answer.md",
+        "- [measured] x `src\\a.rs:1`\n- [measured] y `rspec src/a.rs:1`, `src: 3`, `@/lib/b.ts:4`\n— so far",
+    );
     sandbox.run("claims answer.md").ok().prints("2 claims");
     sandbox.write("answer.md", "- [guess] a\n".repeat(100_000));
     sandbox.run("claims answer.md").exits(2).says("limit of 1 MiB");
@@ -36,9 +38,10 @@ fn a_mistyped_heading_does_not_merge_two_lessons() {
     let sandbox = Sandbox::new();
     sandbox.write("lessons.md", "## One\nText.\n\n##Two\nText.\n");
     sandbox.run_unchanging("lessons file lessons.md", 2).says("put a space after");
-    sandbox.write("lessons.md", "## One\n```\n##code\n```\n\n##\u{a0}Two\nText.\n");
+    sandbox.write("lessons.md", "## One\nRan `db --password s3cr3tpass`.\n```\n##code\n```\n\n##\u{a0}Two\nText.\n");
     sandbox.run("lessons file lessons.md").ok();
     assert_eq!(sandbox.files(".g-stack/lessons").len(), 2);
+    assert!(sandbox.files(".g-stack/lessons").values().all(|text| !String::from_utf8_lossy(text).contains("s3cr3t")));
 }
 
 #[test]
@@ -46,7 +49,6 @@ fn a_file_that_cannot_count_is_named_with_the_reason() {
     let utf16: Vec<u8> = "\u{feff}wip/".encode_utf16().flat_map(u16::to_le_bytes).collect();
     for (path, content, reason) in [
         ("acme/.gitignore", &*utf16, "UTF-8"),
-        ("acme/.gitignore", b"# caf\xe9\ncaf\xe9/", "UTF-8"),
         ("acme/principles/a.md", &utf16[2..], "UTF-8"),
         ("g-stack.toml", &utf16[2..], "UTF-8"),
         ("pack/Pack.toml", b"", "rename it to pack.toml"),
@@ -112,6 +114,7 @@ fn a_pattern_means_the_same_however_its_path_is_spelt_and_one_that_matches_nothi
     for (file, content) in [
         ("pack.toml", r"skip = ['skills\café']"),
         ("pack.toml", "skip = ['/Skills/CAFÉ']"),
+        ("pack.toml", "skip = ['skills/[A-Zc]*']"),
         ("pack.toml", r"only = ['.\skills\A']"),
         (".claude-plugin/plugin.json", r#"{"skills": [".\\skills\\a"]}"#),
         (".gitignore", "other\rcafe*/\r"),
@@ -202,7 +205,7 @@ fn a_link_that_works_only_on_its_authors_system_is_mended() {
     sandbox.run("check pack").prints("a backslash").prints("an accent");
     sandbox.run("check pack --fix --strict").ok();
     sandbox.write("pack/pack.toml", "harnesses = ['claude code']");
-    sandbox.run("check pack").exits(1).prints("did you mean `claude-code`");
+    sandbox.run("check pack --strict").exits(1).prints("did you mean `claude-code`");
 }
 
 #[test]

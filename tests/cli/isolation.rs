@@ -1,7 +1,9 @@
 //! Worktrees, apply, revise and discard.
 
-use crate::support::Sandbox;
+use std::os::unix::fs::PermissionsExt;
+
 use crate::support::tasks::{PASS, block};
+use crate::support::{Runnable, Sandbox};
 
 fn done(coder: &str) -> Sandbox {
     let sandbox = Sandbox::with_tasks("setup = ['echo > from-setup']\nverify = ['echo > from-verify']");
@@ -124,7 +126,6 @@ fn a_task_waits_for_the_one_before_it_and_starts_from_its_result() {
 
 #[test]
 fn a_project_may_be_a_subfolder_of_its_repository() {
-    use crate::support::Runnable;
     let sandbox = Sandbox::with_tasks("");
     sandbox.write("app/g-stack.toml", "[dispatch]\nverify = ['test -f ../a.txt']");
     for line in ["task add One", "dispatch --trust", "task apply t1"] {
@@ -238,4 +239,70 @@ fn an_ignored_file_that_only_the_worktree_has_is_named_and_kept() {
     assert!(file.exists() && !sandbox.exists("ignored.env"));
     sandbox.run("task prune").ok();
     assert!(!file.exists());
+}
+
+#[test]
+fn ignored_work_beside_the_users_own_is_kept_too_but_a_cache_is_not() {
+    for (path, is_kept) in
+        [("ignored/new", true), ("ignored/other", true), ("ignored/same", false), ("ignored/node_modules/a", false)]
+    {
+        let sandbox = done(&format!("echo > made.txt; mkdir -p ignored/node_modules; echo work > {path}"));
+        sandbox.write("ignored/same", "work\n");
+        sandbox.write("ignored/other", "mine\n");
+        let (file, run) = (worktree_file(&sandbox, path), sandbox.run("task apply t1").ok());
+        assert_eq!([file.exists(), run.stderr.contains("git ignores ignored/")], [is_kept; 2], "{path}");
+    }
+}
+
+#[test]
+fn work_inside_a_submodule_is_named_and_kept() {
+    let fetch = "git -c protocol.file.allow=always submodule -q update --init";
+    for (coder, is_kept) in
+        [(format!("{fetch}; echo > lib/v"), true), ("echo > lib/v".into(), true), (fetch.into(), false)]
+    {
+        let sandbox = Sandbox::with_tasks("");
+        sandbox.write("../lib/v", "one\n");
+        sandbox.commit("../lib");
+        let add = ["-c", "protocol.file.allow=always", "submodule", "add", "../lib"];
+        sandbox.sealed("git").env("PATH", std::env::var("PATH").unwrap()).args(add).run().ok();
+        sandbox.commit("");
+        sandbox.workers(&format!("echo > made.txt; {coder}"), &block(PASS));
+        sandbox.add_task("One");
+        sandbox.dispatch().ok();
+        let (file, run) = (worktree_file(&sandbox, "lib/v"), sandbox.run("task apply t1").ok());
+        assert_eq!([file.exists(), run.stderr.contains("submodule holds work, in lib")], [is_kept; 2], "{coder}");
+    }
+}
+
+#[test]
+fn apply_keeps_a_private_file_private_and_an_edit_that_git_was_told_to_overlook() {
+    let sandbox = done("sed 's/^1$/one/' a.txt > t; mv t a.txt");
+    sandbox.git("", "update-index --assume-unchanged a.txt");
+    sandbox.write("a.txt", sandbox.read("a.txt").replace('9', "nine"));
+    sandbox.chmod("a.txt", 0o600);
+    sandbox.run("task apply t1").ok();
+    assert_eq!(sandbox.read("a.txt"), "one\n2\n3\n4\n5\n6\n7\n8\nnine\n");
+    assert_eq!(sandbox.path("a.txt").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn a_verdict_names_a_file_that_its_verifier_added() {
+    let sandbox = Sandbox::with_tasks("");
+    sandbox.workers("echo > made.txt", &format!("[ $role = verifier ] && echo > helper.sh; {}", block(PASS)));
+    sandbox.add_task("One");
+    sandbox.dispatch().ok().says("with helper.sh added, which the change lacks");
+}
+
+#[test]
+fn no_worker_and_no_subagent_gets_the_whole_home_folder() {
+    let sandbox = Sandbox::with_git();
+    sandbox.write("~/notes/a.md", "");
+    sandbox.commit("~/");
+    sandbox.replay("pi", "ok.jsonl", 0);
+    for (folder, readable) in [("~/notes", "home/notes\""), ("~/", "no-project\"")] {
+        let run = |line: &str| sandbox.command(line).current_dir(sandbox.path(folder)).run();
+        run("task add One").exits(2).says("whole home folder");
+        run("spawn --role explorer --text x").ok();
+        assert!(sandbox.logged("pi.env").contains(readable) && !sandbox.logged("pi.env").contains("home\""));
+    }
 }

@@ -100,8 +100,7 @@ fn the_commands_in_the_docs_run() {
         let sandbox = stage();
         for line in block.lines().filter(|line| line.starts_with("gstack ")) {
             let run = run_example(&sandbox, line);
-            // The second task of that example waits for the first to be applied.
-            if run.code != Some(if line.starts_with("gstack dispatch") { 1 } else { 0 }) {
+            if run.code != Some(0) {
                 failures.push(format!("{page}: {line}\n{}{}", run.stdout, run.stderr));
             }
         }

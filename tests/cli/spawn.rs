@@ -293,3 +293,12 @@ fn a_running_gstack_outlives_its_upgrade() {
     let path = format!("{}:/usr/bin:/bin", sandbox.path("../bin").display());
     sandbox.sealed("/bin/sh").args(["-c", script, crate::support::GSTACK]).env("PATH", path).run().ok().prints("Done.");
 }
+
+#[test]
+fn the_guard_needs_no_writable_home() {
+    let sandbox = Sandbox::new();
+    sandbox.write("~/.local", "in the way");
+    sandbox.replay("pi", "ok.jsonl", 0);
+    sandbox.run(SPAWN).ok();
+    assert!(sandbox.logged("pi.args").contains(&format!("--extension\n{}", sandbox.path("../tmp").display())));
+}

@@ -37,7 +37,10 @@ impl<'a> Checker<'a> {
         if let Some(source) = chosen {
             return self.check_each(&[(source, None)]);
         }
-        match self.check_each(&[(PackSource::Folder(current.into()), None)]) {
+        // Additions lie in a folder that no walk enters, and would pass unseen.
+        let added_to = self.places.project.additions.is_dir().then_some((PackSource::BuiltIn, None));
+        match self.check_each(&Vec::from_iter([(PackSource::Folder(current.into()), None)].into_iter().chain(added_to)))
+        {
             Err(error) if error.is::<pack::NoSkill>() => {}
             result => return result,
         }

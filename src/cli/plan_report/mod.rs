@@ -3,7 +3,7 @@
 mod json;
 mod text;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 pub use json::PlanJson;
@@ -16,6 +16,7 @@ use crate::files::{self, below, shown};
 use crate::install::clash::Clash;
 use crate::install::extras::Change;
 use crate::install::{Action, Applied, Plan, Reason, Step, Store, diff};
+use crate::pack::{BUILT_IN, PackSource};
 use crate::text::printable;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,6 +50,8 @@ struct Place {
     root: String,
     harness_title: String,
     start: Option<String>,
+    /// The pack as `--pack` takes it.
+    source: String,
 }
 
 impl Report {
@@ -65,6 +68,10 @@ impl Report {
                 root: root.into(),
                 harness_title: adapter.map_or(&target.install.harness, |adapter| &adapter.title).clone(),
                 start,
+                source: match PackSource::parse(&target.install.pack, &store.site.base) {
+                    Ok(PackSource::Folder(folder)) => folder.into(),
+                    _ => target.install.pack.clone(),
+                },
             }
         };
         let places = applied.plan.targets.iter().map(place).collect();
@@ -107,6 +114,18 @@ impl Report {
             + usize::from(self.is_lock_stale)
     }
 
+    /// The command that brings the drifted files up to date. A bare install covers only `g` or the config's packs.
+    pub fn install_command(&self) -> String {
+        let drifted = self.parts.iter().flat_map(|Part { applied: Applied { plan, .. }, places }| {
+            let steps = plan.listed().filter(|step| step.action != Action::Unchanged);
+            steps.map(|step| (places[step.target].source.as_str(), plan.targets[step.target].install.declared))
+        });
+        let drifted: BTreeSet<_> = drifted.collect();
+        let needs_names = drifted.iter().any(|(source, is_declared)| !is_declared && *source != BUILT_IN);
+        let named = drifted.iter().filter(|_| needs_names).filter_map(|(source, _)| shlex::try_quote(source).ok());
+        named.fold(format!("gstack install --{}", self.scope.name()), |command, source| command + " --pack " + &source)
+    }
+
     pub fn show(&self, json: bool) -> Result<Answer> {
         self.notes().into_iter().for_each(|note| ui::note(note));
         if json { ui::print_json(&self.to_json()?) } else { ui::print(&self.to_text()?) }?;
@@ -142,7 +161,7 @@ impl Report {
 
     fn diff(&self, step: &Step, path: &str) -> Result<Option<String>> {
         if let Some(diff) = self.diffs.get(&step.real) {
-            return Ok(Some(diff.clone()).filter(|_| !step.is_twin && !self.is_stopped));
+            return Ok(Some(diff.clone()).filter(|_| !step.is_twin && (self.dry_run || !self.is_stopped)));
         }
         let is_shown = match (self.mode, step.action) {
             // Status runs in CI on sources that the manifest names, so it prints no content.

@@ -122,9 +122,7 @@ impl Report {
     pub(super) fn ways_out(&self) -> String {
         let scope = self.scope.name();
         if self.mode == Mode::Status {
-            return format!(
-                "`gstack install --{scope} --dry-run` shows what an install would change; name any other pack with --pack.\n"
-            );
+            return format!("`{} --dry-run` shows what an install would change.\n", printable(&self.install_command()));
         }
         let reasons: Vec<_> = self
             .steps()

@@ -77,9 +77,13 @@ impl Header {
     }
 
     pub fn entry(&self, key: &str) -> Option<Entry> {
-        let entries = self.entries();
-        let top = entries.first()?.indent;
-        entries.into_iter().find(|entry| entry.indent == top && self.text[entry.key.clone()] == *key)
+        let top = self.indent();
+        self.entries().into_iter().find(|entry| entry.indent == top && self.text[entry.key.clone()] == *key)
+    }
+
+    /// Of the top-level keys.
+    pub(super) fn indent(&self) -> usize {
+        self.entries().iter().map(|entry| entry.indent).min().unwrap_or(0)
     }
 
     /// Where to point for a fault in a key's value: the value, else the key, else the opening fence.

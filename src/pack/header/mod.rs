@@ -52,10 +52,11 @@ impl Header {
             .cloned()
             .collect();
         keys.sort();
-        let metadata = if let Some(Pod::Hash(metadata)) = self.values.get("metadata") { Some(metadata) } else { None };
-        let limit = [&self.values].into_iter().chain(metadata).find_map(|values| {
-            values.iter().filter(|(key, _)| key.eq_ignore_ascii_case(LIMIT_KEY)).max_by_key(|(key, _)| *key)
-        });
+        let in_metadata =
+            if let Some(Pod::Hash(metadata)) = self.values.get("metadata") { metadata.get(LIMIT_KEY) } else { None };
+        let at_top =
+            self.values.iter().filter(|(key, _)| key.eq_ignore_ascii_case(LIMIT_KEY)).max_by_key(|(key, _)| *key);
+        let limit = at_top.map(|(_, names)| names).or(in_metadata);
         let written_as_text = SWITCHES.iter().filter_map(|(key, _)| self.switch(key).and(self.get(key)));
         HeaderFacts {
             name: self.get("name").map(String::from),
@@ -64,7 +65,7 @@ impl Header {
             keys,
             has_quoted_switch: written_as_text.clone().next().is_some(),
             has_loose_switch: written_as_text.clone().any(|text| text.to_lowercase().parse::<bool>().is_err()),
-            harnesses: limit.map(|(_, names)| words(names)).unwrap_or_default(),
+            harnesses: limit.map(words).unwrap_or_default(),
         }
     }
 

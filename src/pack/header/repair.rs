@@ -80,7 +80,7 @@ impl Header {
         let repaired = self.repaired();
         let Ok(header) = Self::parse("", repaired.as_bytes()) else { return repaired };
         let ending = if repaired.contains("\r\n") { "\r\n" } else { "\n" };
-        let indent = " ".repeat(header.entries().first().map_or(0, |entry| entry.indent));
+        let indent = " ".repeat(header.indent());
         let edit = |(key, value): &(&str, String)| match header.entry(key) {
             Some(entry) if entry.value.is_empty() => (entry.value, format!(" {value}")),
             Some(entry) => (entry.value, value.clone()),

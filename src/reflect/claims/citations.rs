@@ -22,7 +22,7 @@ impl<'a> Files<'a> {
 
     pub fn problems(&mut self, evidence: &[String], is_measured: bool) -> Vec<String> {
         static CITATION: LazyLock<Regex> = LazyLock::new(|| {
-            regex(r"^([^:]+?)(?::\x20?L?|#L)(\d+(?:\x20?(?:-|\xe2\x80[\x93\x94]|,)\x20?L?\d+)*)(?::\d+)?$")
+            regex(r"^([^:]+?)(?::L?|#L)(\d+(?:\x20?(?:-|\xe2\x80[\x93\x94]|,)\x20?L?\d+)*)(?::\d+)?$")
         });
         let (mut problems, mut missing, mut is_supported) = (Vec::new(), Vec::new(), false);
         for code in evidence.iter().map(|code| code.trim()) {
@@ -41,11 +41,7 @@ impl<'a> Files<'a> {
                 Some(count) if numbers().any(|line| line == 0 || line > count) => problems
                     .push(format!("`{code}` is past the end: the file has {}", crate::text::count(count, "line"))),
                 Some(_) => is_supported = true,
-                // `self.retries: 3` is a setting.
-                None if cited.is_some()
-                    && (path.contains('/') || !code.contains(": "))
-                    && self.could_be_cited(path) =>
-                {
+                None if cited.is_some() && self.could_be_cited(path) => {
                     problems.push(format!("the project has no file `{path}`"))
                 }
                 None if path.contains('/') && looks_like_a_file(path) => {
@@ -66,9 +62,9 @@ impl<'a> Files<'a> {
     /// With a space it is a command, such as `rspec a_spec.rb:9`, only if its last word is a file that is there.
     fn could_be_cited(&mut self, path: &str) -> bool {
         let last_word = path.rsplit(' ').next().unwrap_or(path);
-        // Web frameworks put these in the names of routes.
-        let plain =
-            if last_word.contains('/') { last_word.replace(['(', ')', '$', '@'], "") } else { last_word.into() };
+        // Web frameworks put these in the names of routes. Elsewhere they mark an alias, a version or shell.
+        let is_in_project = last_word.split_once('/').is_some_and(|(top, _)| self.line_count(top).is_some());
+        let plain = if is_in_project { last_word.replace(['(', ')', '$', '@'], "") } else { last_word.into() };
         looks_like_a_file(&plain) && self.line_count(last_word).is_none()
     }
 

@@ -42,7 +42,7 @@ pub fn check(synthesis: &str, folders: &[&Utf8Path]) -> Vec<Claim> {
     // A pasted bullet, or a label with no bullet at all, still opens a claim.
     static OPENING: LazyLock<Regex> = LazyLock::new(|| {
         regex(
-            r"(?mi)^(?:(\x20*)(?:\xe2\x80[\xa2\xa3]|\xe2\x97\xa6|\xe2\x80[\x93\x94]\x20)\x20*|(`?\[(?:measured|inferred|guess)\]))",
+            r"(?mi)^(?:(\x20*)(?:\xe2\x80[\xa2\xa3]|\xe2\x97\xa6)\x20*|(?:\xe2\x80[\x93\x94]\x20+)?(`?\[(?:measured|inferred|guess)\]))",
         )
     });
     let text = crate::text::clean(synthesis).replace('\u{a0}', " ");

@@ -114,4 +114,6 @@ pub struct Launch {
     pub name: BackendName,
     pub backend: &'static dyn Backend,
     pub command: Command,
+    /// Holds files that the command needs, while it may run.
+    pub scratch: Option<tempfile::TempDir>,
 }

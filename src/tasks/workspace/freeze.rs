@@ -4,12 +4,10 @@ use std::collections::HashMap;
 
 use anyhow::{Context, Result, bail};
 
-use super::snapshot::{ABSENT, Difference, Snapshot};
+use super::snapshot::{ABSENT, Difference, GITLINK, Snapshot};
 use super::{BEFORE_SETUP, BY_SETUP, SPEC_LINKS_FILE, Workspace, commits};
 use crate::files;
 use crate::tasks::model::Task;
-
-const GITLINK: &str = "160000";
 
 impl Workspace<'_> {
     pub fn is_set_up(&self) -> bool {
@@ -55,24 +53,6 @@ impl Workspace<'_> {
             return Ok(Vec::new());
         }
         self.changes(commits(task)?.1, &self.work()?)
-    }
-
-    /// Says which ignored files and folders the worktree holds and the user does not, since no change can carry them.
-    pub fn ignored_notice(&self) -> Result<Option<String>> {
-        if !self.worktree.exists() {
-            return Ok(None);
-        }
-        let ignored = self
-            .in_worktree(&["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"])
-            .text()?;
-        let only_here: Vec<_> = ignored.split_terminator('\0').filter(|path| !self.top.join(path).exists()).collect();
-        let named = crate::text::cut(&only_here.join(", "), 400);
-        Ok((!only_here.is_empty()).then(|| {
-            format!(
-                "git ignores {named}, so the change lacks that. It stays in {} until `gstack task prune`",
-                self.worktree
-            )
-        }))
     }
 
     /// Commits the worktree. `None` if it is no different from the snapshot.

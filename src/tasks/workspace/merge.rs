@@ -7,11 +7,14 @@ use camino::Utf8Path;
 
 use super::snapshot::Snapshot;
 use super::{Workspace, commits};
+use crate::platform::{self, Identity};
 use crate::tasks::model::Task;
 
 pub enum Merged {
     Clean,
     Conflicts(Vec<String>),
+    /// What the user has to clear away, each with how.
+    Blocked(Vec<String>),
 }
 
 impl Workspace<'_> {
@@ -52,20 +55,32 @@ impl Workspace<'_> {
         // git overwrites ignored files without a word, and no snapshot holds them.
         for path in changes.iter().filter(|change| change.is_new()).filter_map(|change| obstacle(&change.path)) {
             let listed = with_index(&["ls-files", "--others", "--", &path]).env("GIT_LITERAL_PATHSPECS", "1").text()?;
-            blocked.extend((!listed.is_empty()).then(|| format!("{path} (your ignored file is in the way)")));
+            blocked.extend((!listed.is_empty()).then(|| format!("{path} (move your ignored file out of the way)")));
         }
         // git would pass over these, and report success.
         let entries = with_index(&["ls-files", "-z", "-t"]).text()?;
         let skipped: HashSet<_> = entries.split('\0').filter_map(|entry| entry.strip_prefix("S ")).collect();
         let hidden = changes.iter().filter(|change| skipped.contains(&*change.path));
-        blocked
-            .extend(hidden.map(|change| {
-                format!("{} (it is outside your sparse checkout, or marked skip-worktree)", change.path)
-            }));
+        blocked.extend(hidden.map(|change| {
+            format!(
+                "{} (add it to your sparse checkout, or run `git update-index --no-skip-worktree` on it)",
+                change.path
+            )
+        }));
         if !blocked.is_empty() {
-            return Ok(Merged::Conflicts(blocked));
+            return Ok(Merged::Blocked(blocked));
         }
-        with_index(&["read-tree", "-m", "-u", &now.tree, &merged]).bytes().map(|_| Merged::Clean)
+        // git makes each file anew, and knows no permission but the execute bit.
+        let regular = |path: &Utf8Path| Identity::of_entry(path.as_str()).ok().filter(|file| file.kind().is_file());
+        let paths = changes.iter().map(|change| self.top.join(&change.path));
+        let before: Vec<_> = paths.filter_map(|path| Some((regular(&path)?, path))).collect();
+        with_index(&["read-tree", "-m", "-u", &now.tree, &merged]).bytes()?;
+        for (old, path) in before {
+            // Some file systems have no permissions to set.
+            regular(&path)
+                .map(|new| std::fs::set_permissions(path, platform::permissions(new.is_executable(), Some(&old))));
+        }
+        Ok(Merged::Clean)
     }
 
     /// Moves the change onto a new snapshot of the user's files. Conflicts stay in it, with their markers.

@@ -1,6 +1,7 @@
 //! A task's git worktree. The user's index and branch are never touched.
 
 mod freeze;
+mod left_out;
 mod merge;
 mod snapshot;
 
@@ -116,6 +117,7 @@ impl<'a> Workspace<'a> {
 
     /// Commits the user's files as they are, uncommitted and untracked ones included.
     pub fn snapshot_project(&self) -> Result<String> {
+        self.queue.require_project(&self.top)?;
         self.commit(&Snapshot::of(|arguments| self.git(arguments))?.tree, "HEAD", "base")
     }
 

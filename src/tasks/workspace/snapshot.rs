@@ -8,6 +8,9 @@ use crate::git::Git;
 /// An entry that is not there, as `git update-index --index-info` takes it. The id of any object may follow.
 pub const ABSENT: &str = "000000";
 
+/// The mode of a submodule, or of any other nested repository.
+pub const GITLINK: &str = "160000";
+
 pub struct Snapshot {
     pub tree: String,
     pub index: Utf8PathBuf,
@@ -25,6 +28,8 @@ impl Snapshot {
             std::fs::File::options().write(true).open(&index)?.set_modified(modified)?;
         }
         let git = |arguments: &[&str]| git(arguments).env("GIT_INDEX_FILE", index.as_str());
+        // Otherwise an edit of a file that is marked assume-unchanged would be missed. It exits 1 for any edit.
+        git(&["update-index", "-q", "--unmerged", "--really-refresh"]).output()?;
         git(&["add", "--all"]).bytes()?;
         Ok(Self { tree: git(&["write-tree"]).text()?, index, _folder: folder })
     }

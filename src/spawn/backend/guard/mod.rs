@@ -15,10 +15,19 @@ pub fn prepare(script: (&str, &str), launch: &mut Launch, job: &Job) -> Result<O
     if job.workplace.may_write {
         return Ok(None);
     }
-    let folder = job.workplace.user.make_state(concat!("guards/", env!("CARGO_PKG_VERSION")))?;
-    for (name, text) in [SHARED, script] {
-        files::publish(&folder.join(name), text.as_bytes())?;
-    }
+    let write = |folder: Utf8PathBuf| {
+        for (name, text) in [SHARED, script] {
+            files::publish(&folder.join(name), text.as_bytes())?;
+        }
+        anyhow::Ok(folder)
+    };
+    // A harness's sandbox may allow no write in the home folder.
+    let folder = job
+        .workplace
+        .user
+        .make_state("guards")
+        .and_then(write)
+        .or_else(|_| write(launch.scratch.insert(tempfile::tempdir()?).path().to_owned().try_into()?))?;
     launch.command.env("G_STACK_READABLE", serde_json::to_string(&job.readable_folders())?);
     Ok(Some(folder.join(script.0)))
 }
