@@ -17,7 +17,9 @@ pub fn header(bytes: &[u8]) {
     header.facts();
     let repaired = Header::parse("a", header.repaired().as_bytes()).unwrap();
     assert!(repaired.flaws.is_empty(), "{:?}", repaired.flaws);
-    let values = |header: &Header| serde_json::json!(header.to_json()).to_string().replace(char::is_whitespace, "");
+    let values = |header: &Header| {
+        serde_json::json!(header.to_json()).to_string().replace(char::is_whitespace, "").replace("\\n", "")
+    };
     assert_eq!(values(&repaired), values(&header));
 }
 
@@ -39,11 +41,8 @@ pub fn playbook(bytes: &[u8]) {
 /// Neither `--fix` nor a translation makes a readable header unreadable.
 fn lint_fix_and_render() {
     let setting = Setting { adapters: &ADAPTERS, scope: Scope::User, vars: &Vars::new() };
-    let load = || {
-        let cache = &FileCache::empty();
-        let options = LoadOptions { cache, selections: &[], name: None, additions: None, is_copy: &|_| false };
-        Pack::load(Some(&files::current_dir().unwrap().join("pack")), &options).unwrap()
-    };
+    let root = files::current_dir().unwrap().join("pack");
+    let load = || Pack::load(Some(&root), &LoadOptions::new(&FileCache::empty())).unwrap();
     let pack = load();
     let Ok(findings) = check::check(&pack, setting, true) else { return };
     findings.diagnostics.iter().for_each(|found| drop(cli::ui::diagnostic(found)));

@@ -60,6 +60,15 @@ pub struct LoadOptions<'a> {
     pub additions: Option<&'a Utf8Path>,
     /// Whether a folder, links resolved, is a skill that gstack installed.
     pub is_copy: &'a (dyn Fn(&str) -> bool + Sync),
+    /// Whether it is a copy of what a repository has committed.
+    pub is_fetched: bool,
+}
+
+impl<'a> LoadOptions<'a> {
+    /// The whole pack, as it is.
+    pub fn new(cache: &'a FileCache) -> Self {
+        Self { cache, selections: &[], name: None, additions: None, is_copy: &|_| false, is_fetched: false }
+    }
 }
 
 /// The cause of the error for a folder that holds no skill.
@@ -101,9 +110,7 @@ pub fn spec_folder(folder: &Utf8Path) -> Option<Utf8PathBuf> {
 
 /// Changes whenever a file of the pack in `folder` is saved, added or removed.
 pub fn identities(folder: &Utf8Path) -> Option<BTreeMap<String, Identity>> {
-    let options =
-        LoadOptions { cache: &FileCache::empty(), selections: &[], name: None, additions: None, is_copy: &|_| false };
-    let contents = walk::everything(&folder.canonicalize_utf8().ok()?, &options).ok()?;
+    let contents = walk::everything(&folder.canonicalize_utf8().ok()?, &LoadOptions::new(&FileCache::empty())).ok()?;
     Some(contents.files.into_iter().map(|found| (found.path, found.identity)).collect())
 }
 

@@ -46,6 +46,10 @@ impl Identity {
         FileType::from_raw_mode(self.mode as _)
     }
 
+    pub fn permissions(&self) -> std::fs::Permissions {
+        std::fs::Permissions::from_mode(self.mode & 0o7777)
+    }
+
     pub fn is_executable(&self) -> bool {
         self.mode & 0o100 != 0
     }

@@ -34,7 +34,9 @@ impl NewTask {
         let action = actions::get(&name)?;
         queue.require_project(&queue.places.project.base)?;
         openspec::admit(&queue.places.project.base, &name, action, self.change.as_deref())?;
-        (action.step == Step::Code).then(|| Workspace::new(queue, &Task::default())).transpose()?;
+        if action.step == Step::Code {
+            queue.require_project(&Workspace::new(queue, &Task::default())?.top)?;
+        }
         Ok(Task {
             title: title.into(),
             brief: self.brief,

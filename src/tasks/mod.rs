@@ -72,7 +72,9 @@ impl Queue {
     /// Workers get all of `folder`, so it must not be everything that the user has.
     fn require_project(&self, folder: &Utf8Path) -> Result<()> {
         if self.places.is_home(folder) {
-            let hint = "run `git init` in the project's own folder, or mark this one with a g-stack.toml";
+            let hint = format!(
+                "run `git init` in the project's own folder; or, if that is meant, create {folder}/g-stack.toml"
+            );
             return Err(hinted(format!("workers would get your whole home folder, {}", self.places.user.base), hint));
         }
         Ok(())

@@ -219,4 +219,6 @@ fn credentials_that_the_repository_around_a_pack_ignores_are_not_copied() {
     sandbox.write("../mono/skills/.gitignore", b"!.env\ncaf\xe9\n");
     sandbox.write("../mono/skills/a/café", "");
     install().prints("1 created").prints("a/.env");
+    sandbox.write("../mono/.gitignore", "skills/\n");
+    assert_eq!(install().stderr, "");
 }

@@ -257,9 +257,17 @@ fn ignored_work_beside_the_users_own_is_kept_too_but_a_cache_is_not() {
 #[test]
 fn work_inside_a_submodule_is_named_and_kept() {
     let fetch = "git -c protocol.file.allow=always submodule -q update --init";
-    for (coder, is_kept) in
-        [(format!("{fetch}; echo > lib/v"), true), ("echo > lib/v".into(), true), (fetch.into(), false)]
-    {
+    for (coder, is_kept) in [
+        (format!("{fetch}; echo > lib/v"), true),
+        (
+            format!(
+                "{fetch}; cd lib; git checkout -qb fix; git -c user.name=a -c user.email=a@example.org commit -qm a --allow-empty; git checkout -q -"
+            ),
+            true,
+        ),
+        ("echo > lib/v".into(), true),
+        (fetch.into(), false),
+    ] {
         let sandbox = Sandbox::with_tasks("");
         sandbox.write("../lib/v", "one\n");
         sandbox.commit("../lib");
@@ -279,10 +287,10 @@ fn apply_keeps_a_private_file_private_and_an_edit_that_git_was_told_to_overlook(
     let sandbox = done("sed 's/^1$/one/' a.txt > t; mv t a.txt");
     sandbox.git("", "update-index --assume-unchanged a.txt");
     sandbox.write("a.txt", sandbox.read("a.txt").replace('9', "nine"));
-    sandbox.chmod("a.txt", 0o600);
+    sandbox.chmod("a.txt", 0o640);
     sandbox.run("task apply t1").ok();
     assert_eq!(sandbox.read("a.txt"), "one\n2\n3\n4\n5\n6\n7\n8\nnine\n");
-    assert_eq!(sandbox.path("a.txt").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(sandbox.path("a.txt").metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }
 
 #[test]
@@ -305,4 +313,19 @@ fn no_worker_and_no_subagent_gets_the_whole_home_folder() {
         run("spawn --role explorer --text x").ok();
         assert!(sandbox.logged("pi.env").contains(readable) && !sandbox.logged("pi.env").contains("home\""));
     }
+}
+
+#[test]
+fn work_outside_a_sparse_checkout_is_in_the_change() {
+    let sandbox = Sandbox::with_tasks("");
+    sandbox.write("out/old", "old\n");
+    sandbox.commit("");
+    sandbox.git("", "sparse-checkout set in");
+    sandbox.workers("mkdir -p out; echo work > out/$title", &block(PASS));
+    sandbox.add_task("old");
+    sandbox.add_task("new");
+    sandbox.dispatch().ok();
+    sandbox.run("task apply t1").exits(1).says("out/old (add it to your sparse checkout");
+    sandbox.run("task apply t2").ok();
+    assert_eq!(sandbox.files("out"), [("new".into(), b"work\n".into())].into());
 }

@@ -87,6 +87,7 @@ impl<'a> Checker<'a> {
             name: declared.and_then(|config| config.name.as_deref()),
             additions: Some(&site.boundary.resolve(&site.additions)?),
             is_copy: &|folder| copies.contains(folder),
+            is_fetched: matches!(source, PackSource::Git(_)),
         };
         let pack = Pack::load(folder.as_deref(), &options)?;
         pack.notes.iter().for_each(|note| ui::note(note));

@@ -9,7 +9,7 @@ use crate::error::hinted;
 use crate::files::{self, shown};
 use crate::install::packs::{copies, folder_of, no_match, selection_of};
 use crate::install::{Install, Target};
-use crate::pack::{BUILT_IN, Content, LoadOptions, NoSkill, Pack, Selection};
+use crate::pack::{BUILT_IN, Content, LoadOptions, NoSkill, Pack, PackSource, Selection};
 use crate::render::{self, Setting, Tree};
 
 impl Resolver<'_> {
@@ -78,6 +78,7 @@ impl Resolver<'_> {
             name: wish.install.name.as_deref().or(wish.declared.and_then(|config| config.name.as_deref())),
             additions: Some(&self.site().boundary.resolve(&self.site().additions)?),
             is_copy: &|folder| copies.contains(folder),
+            is_fetched: matches!(wish.source, PackSource::Git(_)),
         };
         Pack::load(folder.as_deref(), &options)
     }

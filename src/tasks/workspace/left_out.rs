@@ -41,13 +41,25 @@ impl Workspace<'_> {
             if !folder.join(".git").exists() {
                 return any_file(&folder, &|_| true);
             }
-            !self.in_worktree(&["-C", path, "status", "--porcelain"]).text().is_ok_and(|changes| changes.is_empty())
+            let prints_nothing = |arguments: &[&str]| {
+                self.in_worktree(&[&["-C", path], arguments].concat()).text().is_ok_and(|text| text.is_empty())
+            };
+            !prints_nothing(&["status", "--porcelain", "--untracked-files=normal", "--ignored"])
+                || !prints_nothing(&[
+                    "rev-list",
+                    "-1",
+                    "--branches",
+                    "--glob=refs/stas[h]",
+                    "--not",
+                    "--remotes",
+                    "HEAD",
+                ])
         };
         Ok(submodules.filter(is_edited).map(String::from).collect())
     }
 }
 
-/// Whether a regular file at or below `path` passes. What a tool marks as its cache does not count: it can be made again.
+/// Whether a file or link at or below `path` passes. What a tool marks as its cache does not count: it can be made again.
 fn any_file(path: &Utf8Path, passes: &dyn Fn(&Utf8Path) -> bool) -> bool {
     let is_cache = || {
         matches!(path.file_name(), Some("node_modules" | "__pycache__"))
@@ -55,6 +67,6 @@ fn any_file(path: &Utf8Path, passes: &dyn Fn(&Utf8Path) -> bool) -> bool {
     };
     match path.symlink_metadata() {
         Ok(about) if about.is_dir() => !is_cache() && files::entries(path).any(|inner| any_file(&inner, passes)),
-        about => about.is_ok_and(|about| about.is_file()) && passes(path),
+        about => about.is_ok_and(|about| about.is_file() || about.is_symlink()) && passes(path),
     }
 }

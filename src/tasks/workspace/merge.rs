@@ -38,7 +38,7 @@ impl Workspace<'_> {
 
     /// Writes the change into the user's files. After a conflict nothing has been written.
     pub fn apply(&self, task: &Task) -> Result<Merged> {
-        let now = Snapshot::of(|arguments| self.git(arguments))?;
+        let now = Snapshot::with_hidden_edits(|arguments| self.git(arguments))?;
         let merged = match self.merge(task, &now.tree)? {
             (tree, Merged::Clean) => tree,
             (_, conflicts) => return Ok(conflicts),
@@ -71,14 +71,19 @@ impl Workspace<'_> {
             return Ok(Merged::Blocked(blocked));
         }
         // git makes each file anew, and knows no permission but the execute bit.
-        let regular = |path: &Utf8Path| Identity::of_entry(path.as_str()).ok().filter(|file| file.kind().is_file());
-        let paths = changes.iter().map(|change| self.top.join(&change.path));
-        let before: Vec<_> = paths.filter_map(|path| Some((regular(&path)?, path))).collect();
-        with_index(&["read-tree", "-m", "-u", &now.tree, &merged]).bytes()?;
-        for (old, path) in before {
-            // Some file systems have no permissions to set.
-            regular(&path)
-                .map(|new| std::fs::set_permissions(path, platform::permissions(new.is_executable(), Some(&old))));
+        let regular =
+            |path: &str| Identity::of_entry(self.top.join(path).as_str()).ok().filter(|file| file.kind().is_file());
+        let before: Vec<_> = changes.iter().filter_map(|change| Some((change, regular(&change.path)?))).collect();
+        with_index(&["read-tree", "-m", "-u", "--no-sparse-checkout", &now.tree, &merged]).bytes()?;
+        for (change, old) in before {
+            let Some(new) = regular(&change.path) else { continue };
+            let permissions = if change.keeps_its_mode() {
+                old.permissions()
+            } else {
+                platform::permissions(new.is_executable(), Some(&old))
+            };
+            // Some file systems have none to set.
+            std::fs::set_permissions(self.top.join(&change.path), permissions).ok();
         }
         Ok(Merged::Clean)
     }

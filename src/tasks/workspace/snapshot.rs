@@ -19,6 +19,15 @@ pub struct Snapshot {
 
 impl Snapshot {
     pub fn of(git: impl Fn(&[&str]) -> Git) -> Result<Self> {
+        Self::take(git, false)
+    }
+
+    /// Also with the edits of files that are marked assume-unchanged, which people keep from others.
+    pub fn with_hidden_edits(git: impl Fn(&[&str]) -> Git) -> Result<Self> {
+        Self::take(git, true)
+    }
+
+    fn take(git: impl Fn(&[&str]) -> Git, has_hidden_edits: bool) -> Result<Self> {
         let folder = tempfile::tempdir()?;
         let index = Utf8PathBuf::try_from(folder.path().join("index"))?;
         let real = git(&["rev-parse", "--path-format=absolute", "--git-path", "index"]).text()?;
@@ -28,9 +37,10 @@ impl Snapshot {
             std::fs::File::options().write(true).open(&index)?.set_modified(modified)?;
         }
         let git = |arguments: &[&str]| git(arguments).env("GIT_INDEX_FILE", index.as_str());
-        // Otherwise an edit of a file that is marked assume-unchanged would be missed. It exits 1 for any edit.
-        git(&["update-index", "-q", "--unmerged", "--really-refresh"]).output()?;
-        git(&["add", "--all"]).bytes()?;
+        if has_hidden_edits {
+            git(&["update-index", "-q", "--unmerged", "--really-refresh"]).output()?;
+        }
+        git(&["add", "--all", "--sparse"]).bytes()?;
         Ok(Self { tree: git(&["write-tree"]).text()?, index, _folder: folder })
     }
 }
@@ -59,6 +69,10 @@ impl Difference {
             })
         };
         fields.as_chunks().0.iter().filter_map(read).collect()
+    }
+
+    pub fn keeps_its_mode(&self) -> bool {
+        self.before.split(' ').next() == self.after.split(' ').next()
     }
 
     pub fn is_new(&self) -> bool {
