@@ -46,6 +46,8 @@ fn is_placeholder(token: &str) -> bool {
 const SETTINGS: &str = r#"(?x)
       (?i:api[_-]?key|access[_-]?key|secret|token|passw(?:or)?d)(?i:[_-]?key(?:_base)?)?\\?["']?\x20*(?:=>|[:=])\x20*(?:\\?["']([^\s"'\\]{6,})\\?["']|([\w+/=.~@!\#%^*-][\w+/=.~@!\#%^*$&-]{7,}))
     | --(?:api-key|token|secret|password)\x20([\w+/.~@!%^*][\w+/=.~@!%^*$&-]{2,}\d[\w+/=.~@!%^*$&-]{3,})
+    | (?:\x20-u|--user)\x20\\?["']?[\w.@-]{1,64}:([A-Za-z][^\s"'\\]{7,})
+    | [Cc]ookie:\x20([\w-]{1,64}=[^\r\n"'\\]{8,})
     | (?:[Bb]earer|Basic)\x20([\w+/=.~-]{16,})
     | ://[^\s:/@"']{0,64}:([^\s/@"']{3,})@
     | (eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,})
@@ -58,6 +60,15 @@ pub fn excerpt(text: &str, bytes: usize) -> String {
 
 /// The text with everything that may be a credential replaced. It errs on the side of masking.
 pub fn mask(text: String) -> String {
+    // Colour codes split what a credential is known by. They go only where they hide one.
+    static COLOUR: LazyLock<Regex> = LazyLock::new(|| regex(r"(?:\x1b|\\u001b)\[[\d;]*[mK]"));
+    let colours: Vec<_> = COLOUR.find_iter(text.as_bytes()).map(|code| (code.range(), String::new())).collect();
+    let uncoloured = (!colours.is_empty()).then(|| crate::text::replace_ranges(&text, colours));
+    uncoloured.as_deref().and_then(masked).or_else(|| masked(&text)).unwrap_or(text)
+}
+
+/// `None` if there is nothing to mask.
+fn masked(text: &str) -> Option<String> {
     static ANY: LazyLock<Regex> = LazyLock::new(|| regex(&format!("{SETTINGS}|({SHAPES})")));
     let secret = |found: regex::bytes::Match| {
         let (number, secret) = ANY
@@ -73,5 +84,5 @@ pub fn mask(text: String) -> String {
         (!is_code && !is_inside_a_word).then(|| (span, "[masked]".to_owned()))
     };
     let secrets: Vec<_> = ANY.find_iter(text.as_bytes()).filter_map(secret).collect();
-    if secrets.is_empty() { text } else { crate::text::replace_ranges(&text, secrets) }
+    (!secrets.is_empty()).then(|| crate::text::replace_ranges(text, secrets))
 }

@@ -130,7 +130,10 @@ pub fn run(args: &Args) -> Result<Answer> {
             .agent_ask(said.claim.job, &said.claim.token, &said.message, options.as_deref())
             .and_then(|()| status(said))?,
         Command::Finish(said) => {
-            queue.agent_finish(said.claim.job, &said.claim.token, &said.message).and_then(|()| status(said))?
+            queue.agent_finish(said.claim.job, &said.claim.token, &said.message)?;
+            let task = queue.store.task(queue.store.job(said.claim.job)?.task)?;
+            task.question.inspect(|why| ui::note(&format!("{} now waits for the user: {why}", task.id)));
+            status(said)?
         }
         Command::Fail(said) => {
             queue.agent_fail(said.claim.job, &said.claim.token, &said.message).and_then(|()| status(said))?

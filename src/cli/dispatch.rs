@@ -50,6 +50,7 @@ pub fn run(args: &Args) -> Result<Answer> {
         args.ids.iter().try_for_each(|id| queue.start(*id))?;
         Runner::new(&queue)?.run(&args.ids, false, &*platform::process::interrupt_flag()?, &Terminal::new())?;
     }
+    task::note_abandoned(&queue)?;
     let mut tasks = queue.summaries()?;
     tasks.retain(|task| ids.contains(&task.id) || (args.ids.is_empty() && is_open(task)));
     if args.json { ui::print_json(&serde_json::json!({ "tasks": tasks })) } else { ui::print(&task::table(&tasks)) }?;

@@ -51,7 +51,7 @@ enum Command {
 #[command(group = clap::ArgGroup::new("place").args(["user", "project", "local"]))]
 struct Set {
     role: String,
-    /// pi, claude, codex, opencode or gemini
+    /// pi, claude, codex, opencode or gemini; for tasks, also attached
     #[arg(long)]
     backend: Option<BackendName>,
     /// A model as the backend names it, or `default`

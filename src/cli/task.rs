@@ -102,6 +102,7 @@ pub fn run(args: Args) -> Result<Answer> {
         }
         Command::List => {
             let tasks = queue.summaries()?;
+            note_abandoned(&queue)?;
             return if args.json {
                 ui::print_json(&json!({ "tasks": tasks, "agent": queue.agent()? }))
             } else {
@@ -110,6 +111,7 @@ pub fn run(args: Args) -> Result<Answer> {
             .map(|()| Answer::Yes);
         }
         Command::Show { id } => {
+            note_abandoned(&queue)?;
             return queue.detail(id).and_then(|detail| print(json!(detail), describe(&detail)?)).map(|()| Answer::Yes);
         }
         Command::Diff { id } => {
@@ -152,6 +154,15 @@ pub fn run(args: Args) -> Result<Answer> {
         ),
     )?;
     Ok(Answer::Yes)
+}
+
+pub fn note_abandoned(queue: &Queue) -> Result<()> {
+    for id in queue.abandoned()? {
+        ui::note(&format!(
+            "the agent that holds {id} is silent, or in a long tool call; `gstack task answer {id} TEXT` queues its job again"
+        ));
+    }
+    Ok(())
 }
 
 /// What a task waits for.

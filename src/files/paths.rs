@@ -8,7 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 pub fn current_dir() -> Result<&'static Utf8Path> {
     static CURRENT: OnceLock<Option<Utf8PathBuf>> = OnceLock::new();
     let current = CURRENT.get_or_init(|| std::env::current_dir().ok()?.try_into().ok());
-    current.as_deref().context("the current folder is gone, or its path is not UTF-8")
+    current.as_deref().context("the current folder is gone, or its path is not UTF-8: change to another")
 }
 
 /// A path as it is shown to the user: from the current folder, where it lies inside that.

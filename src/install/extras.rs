@@ -88,6 +88,9 @@ impl<'a> ExtrasPlan<'a> {
         if let Some(unknown) = added.iter().chain(dropped).find(|name| !known.contains(name.as_str())) {
             return Err(hinted(format!("unknown extra `{unknown}`"), text::choices(unknown, "extras", known)));
         }
+        if let Some(both) = added.iter().find(|name| dropped.contains(name)) {
+            anyhow::bail!("`{both}` is given to both --extra and --no-extra");
+        }
         let mut offered = BTreeSet::new();
         for target in &plan.targets {
             let (install, root) = (&target.install, store.root(&target.install));
@@ -163,6 +166,9 @@ impl<'a> ExtrasPlan<'a> {
 
         for (path, wanted) in entries {
             let (real, before) = read(store, &path)?;
+            if before.is_none() && !wanted.is_empty() && store.site.scope == Scope::Project {
+                self.notes.push(format!("{} is for this machine alone: keep it out of version control", shown(&real)));
+            }
             let owned = self.new.settings.entry(path.clone()).or_default();
             let after = settings::edit(before.as_deref(), owned, &wanted)
                 .with_context(|| format!("cannot edit {}", shown(&real)))?;
@@ -185,8 +191,14 @@ impl<'a> ExtrasPlan<'a> {
                 self.new.files.extend(wanted.clone().map(|wanted| (path, wanted)));
                 let added = wanted.iter().flat_map(|text| text.lines()).flat_map(|line| ["+", line, "\n"]).collect();
                 self.change(real, before, wanted, added);
+            } else if let Some(rest) =
+                before.as_deref().zip(last.clone()).filter(|_| wanted.is_none()).and_then(without)
+            {
+                self.change(real, before, Some(rest), String::new());
             } else {
-                self.notes.push(format!("{} is not as gstack wrote it, so it is left as it is", shown(&real)));
+                self.new.files.extend(last.filter(|_| wanted.is_some()).map(|last| (path, last)));
+                let advice = if wanted.is_none() { "; what it allows stays allowed until you edit it" } else { "" };
+                self.notes.push(format!("{} is not as gstack wrote it, so it is left as it is{advice}", shown(&real)));
             }
         }
         Ok(())
@@ -241,4 +253,12 @@ fn read(store: &Store, path: &str) -> Result<(Utf8PathBuf, Option<String>)> {
     let bytes = files::read_optional(&real, limits::CONFIG_BYTES)?;
     let text = bytes.map(|bytes| require_text(shown(&real), &bytes).map(String::from)).transpose()?;
     Ok((real, text))
+}
+
+/// What the user has added around gstack's text, if that is still whole.
+fn without((file, own): (&str, String)) -> Option<String> {
+    [own.replace('\n', "\r\n"), own]
+        .iter()
+        .find_map(|own| file.split_once(own))
+        .map(|(before, after)| [before, after].concat())
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::manifest::{self, Install, Manifest};
-use crate::adapter::Adapters;
+use crate::adapter::{Adapter, Adapters};
 use crate::config::{Scope, Site};
 use crate::error::hinted;
 use crate::files::{self, Boundary, FileCache, below, shown};
@@ -111,6 +111,15 @@ impl<'a> Store<'a> {
         } else {
             files::join(self.base.as_str(), &install.root)
         }
+    }
+
+    pub fn adapter_of(&self, install: &Install) -> Result<&'a Adapter> {
+        self.adapters.find(&install.harness).ok_or_else(|| {
+            hinted(
+                format!("{} is installed for the unknown harness `{}`", install.pack, install.harness),
+                "put its adapter back in your g-stack folder's `adapters`, at least until you have uninstalled it",
+            )
+        })
     }
 
     /// An install's folder of skills, links resolved.

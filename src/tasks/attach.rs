@@ -99,6 +99,12 @@ impl Queue {
             .is_some_and(|attachment| Timestamp::now().duration_since(attachment.heartbeat) < SILENCE)
     }
 
+    /// The tasks whose job an agent holds that has gone silent.
+    pub fn abandoned(&self) -> Result<Vec<TaskId>> {
+        let held = self.store.held_jobs()?.into_iter();
+        Ok(held.filter(|job| job.state == State::Running && !self.is_alive(job)).map(|job| job.task).collect())
+    }
+
     /// Tries `look` whenever the store changes, until it finds something or the time is up.
     fn until<T>(&self, session: &str, seconds: u64, mut look: impl FnMut() -> Result<Option<T>>) -> Result<Option<T>> {
         let deadline = Instant::now() + Duration::from_secs(seconds);

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::model::{Owner, Phase, State, Step, Task, TaskId, name_of};
+use super::model::{Job, Owner, Phase, State, Step, Task, TaskId, name_of};
 use super::workspace::{Merged, Workspace};
 use super::{Queue, WORKER_VARIABLE, actions, refused};
 use crate::error::hinted;
@@ -41,6 +41,12 @@ impl Queue {
         ensure!(!answer.trim().is_empty(), "the answer is empty");
         limits::require("the answer", answer.len(), limits::ROW_BYTES)?;
         self.change_task(id, "answer", answer, |task| {
+            let is_abandoned = self.abandoned()?.contains(&id);
+            if let Some(job) = self.store.open_job(id)?.filter(|_| is_abandoned) {
+                task.guidance
+                    .push(format!("An earlier agent went silent, and its work stays. The user says: {answer}"));
+                return self.store.save_job(&Job { state: State::Queued, owner: None, token: None, ..job });
+            }
             let Some(question) = task.question.take() else {
                 return refused(format!("{id} has no open question; it is {}", name_of(task.phase())));
             };

@@ -85,7 +85,7 @@ fn mcp_evidence_is_unknown_until_reported_holds_no_other_field_and_expires() {
     assert_eq!(agent(&sandbox)["connectedMcps"], 1);
 
     sandbox.add_task("One --action explain");
-    sandbox.next_job(&session);
+    let lost = sandbox.next_job(&session);
     let store = rusqlite::Connection::open(sandbox.path(".g-stack/run/tasks.sqlite")).unwrap();
     let age = |field: &str| {
         store.execute("UPDATE attachments SET data = json_set(data, ?, '2020-01-01T00:00:00Z')", [field]).unwrap()
@@ -94,8 +94,11 @@ fn mcp_evidence_is_unknown_until_reported_holds_no_other_field_and_expires() {
     assert_eq!(agent(&sandbox)["connectedMcps"], json!(null));
     age("$.heartbeat");
     assert_eq!(agent(&sandbox)["state"], "not-responding");
-    sandbox.dispatch().exits(1);
+    sandbox.dispatch().exits(1).says("is silent");
     assert_eq!(sandbox.jobs("t1"), "read:running");
+    sandbox.run("task answer t1 carry-on").ok();
+    assert!(sandbox.next_job(&sandbox.attach())["instructions"].as_str().unwrap().contains("carry-on"));
+    sandbox.say("finish", &lost, CLAIMS).exits(1).says("not the one");
 }
 
 fn drain(jobs: usize) {

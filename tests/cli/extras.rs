@@ -96,3 +96,13 @@ fn neither_the_users_own_skill_is_approved_nor_their_comment_removed() {
     sandbox.run("uninstall --project").ok();
     assert!(sandbox.read(settings).contains("my note"));
 }
+
+#[test]
+fn a_permission_is_taken_back_from_a_file_that_the_user_has_added_to() {
+    let (sandbox, rules) = (Sandbox::new(), "~/.codex/rules/gstack.rules");
+    sandbox.run("install --harness codex --extra allow").ok();
+    sandbox.write(rules, sandbox.read(rules) + "# mine\n");
+    sandbox.run("install --harness codex").ok();
+    sandbox.run("install --harness codex --no-extra allow").ok();
+    assert_eq!(sandbox.read(rules), "# mine\n");
+}

@@ -211,3 +211,18 @@ fn credentials_are_masked_however_they_are_laid_out() {
         assert!(!run.stdout.contains(secret), "{text}");
     }
 }
+
+#[test]
+fn colour_codes_and_command_lines_hide_no_credential() {
+    let (sandbox, token) = (Sandbox::new(), format!("ghp_{}", "Zq8vT3mK9xLp".repeat(3)));
+    let typed = format!(
+        "\x1b[32m{token}\x1b[0m \x1b[1;31mDB_PASSWORD\x1b[m\x1b[K=hunter2hunter2 curl -u a:hunter2hunter2 -H 'Cookie: id=hunter2hunter2'"
+    );
+    sandbox.write(
+        "a.jsonl",
+        serde_json::json!({ "type": "user", "uuid": "a", "message": { "content": typed } }).to_string(),
+    );
+    let printed = sandbox.run("transcript a.jsonl --json").ok().prints("DB_PASSWORD=[masked]").stdout;
+    assert!(!printed.contains(&token) && !printed.contains("hunter2"), "{printed}");
+    sandbox.run("transcript a.jsonl --harness codex").exits(2).says("a session of claude-code");
+}

@@ -108,7 +108,7 @@ impl<'a> Resolver<'a> {
                 wishes.push(self.wish(
                     source,
                     config.map(|(_, config)| *config),
-                    self.store().adapters.get(&install.harness)?,
+                    self.store().adapter_of(install)?,
                     install.root.clone(),
                 ));
             }
@@ -140,7 +140,7 @@ impl<'a> Resolver<'a> {
             .collect::<Vec<_>>()
         {
             let (source, adapter) =
-                (PackSource::parse(&install.pack, &self.site().base)?, self.store().adapters.get(&install.harness)?);
+                (PackSource::parse(&install.pack, &self.site().base)?, self.store().adapter_of(install)?);
             let config = declared.iter().find(|(declared, _)| *declared == source).map(|(_, config)| *config);
             let is_built_in = source == PackSource::BuiltIn;
             let is_listed = config.is_some_and(|config| adapter.is_among(&config.harnesses))

@@ -57,7 +57,7 @@ impl Resolver<'_> {
             return Err(no_match(&pattern));
         }
         for install in removed {
-            self.store().adapters.get(&install.harness)?;
+            self.store().adapter_of(install)?;
             resolved.targets.push(Target {
                 install: Install { selection: Selection::default(), ..install.emptied() },
                 tree: Tree::default(),

@@ -180,11 +180,14 @@ fn of_file(path: Utf8PathBuf, formats: &[&'static dyn Format]) -> Result<Session
     // A later line may quote another format, so the first that tells decides.
     let texts =
         crate::text::without_bom(&start).lines().map(|line| &line[..line.floor_char_boundary(400)]).chain([&*start]);
-    let format = texts
-        .into_iter()
-        .find_map(|text| formats.iter().find(|format| format.recognises(text)))
-        .or(formats.first().filter(|_| formats.len() == 1));
-    let format = *format.ok_or_else(|| {
+    let recognised = |formats: &[&'static dyn Format]| {
+        texts.clone().find_map(|text| formats.iter().copied().find(|format| format.recognises(text)))
+    };
+    if let Some(other) = recognised(&FORMATS).filter(|_| recognised(formats).is_none()) {
+        return Err(hinted(format!("{} is a session of {}", shown(&path), other.harness()), "leave out --harness"));
+    }
+    let format = recognised(formats).or(formats.first().copied().filter(|_| formats.len() == 1));
+    let format = format.ok_or_else(|| {
         hinted(format!("{} is no transcript that gstack knows", shown(&path)), "name its harness with --harness")
     })?;
     Ok(Session { format, id: path.file_stem().unwrap_or_default().into(), path: Some(path), updated })
