@@ -51,18 +51,21 @@ fn measure(name: &str, size: usize, shape: Shape) -> Bench {
     let bench = Bench::new();
     let flags = shape(&bench, size);
     let (install, build) = (format!("install --project {flags}"), format!("build --project {flags}"));
-    let lines = [&install, &install, "status --project", "doctor", &build, "check ../src", "uninstall --project"];
-    let cells = lines.map(|line| {
+    let in_each_project = |program: &str, line: &str| {
         settle();
         slower_form(|flag, copy| {
-            time_any_answer(&mut bench.command(&format!("project-{copy}"), GSTACK, &format!("{line} {flag}")))
+            let line = format!("{line} {}", if program == GSTACK { flag } else { "" });
+            let mut command = bench.command(&format!("project-{copy}"), program, &line);
+            if line.starts_with("doctor") { time_any_answer(&mut command) } else { time(command.stderr(Stdio::null())) }
         })
-    });
-    let times = cells.map(|cell| format!("{:.0}", cell.ms)).join(" | ");
-    let [copying, removing] = [("/bin/cp", "-r ../src copy"), ("/bin/rm", "-r copy")].map(|(program, arguments)| {
-        settle();
-        slower_form(|_, copy| time(&mut bench.command(&format!("project-{copy}"), program, arguments))).ms
-    });
+    };
+    let lines = [&install, &install, "status --project", "doctor", &build, "check ../src"];
+    let mut cells = Vec::from(lines.map(|line| in_each_project(GSTACK, line)));
+    // Before anything is removed, or the copy would get pages of cache that the install had to ask the system for.
+    let copying = in_each_project("/bin/cp", "-r ../src copy").ms;
+    cells.push(in_each_project(GSTACK, "uninstall --project"));
+    let removing = in_each_project("/bin/rm", "-r copy").ms;
+    let times = cells.iter().map(|cell| format!("{:.0}", cell.ms)).collect::<Vec<_>>().join(" | ");
     let memory = cells.iter().map(|cell| cell.peak_mb).fold(0.0, f64::max);
     println!("| {name} | {times} | {memory:.0} MB | {copying:.0} | {removing:.0} |");
     bench
