@@ -8,7 +8,7 @@ use crate::pack::{Header, LoadOptions, Pack};
 use crate::render::Setting;
 use crate::{ADAPTERS, check, cli, files, render, write};
 
-/// A repair leaves no flaw, and changes no value but in its spaces.
+/// A repair leaves no flaw, and changes no value.
 pub fn header(bytes: &[u8]) {
     let header = match Header::parse("a", bytes) {
         Ok(header) => header,
@@ -17,10 +17,10 @@ pub fn header(bytes: &[u8]) {
     header.facts();
     let repaired = Header::parse("a", header.repaired().as_bytes()).unwrap();
     assert!(repaired.flaws.is_empty(), "{:?}", repaired.flaws);
-    let values = |header: &Header| {
-        serde_json::json!(header.to_json()).to_string().replace(char::is_whitespace, "").replace("\\n", "")
-    };
-    assert_eq!(values(&repaired), values(&header));
+    // gray_matter trims more kinds of space than YAML does.
+    if !header.text.contains(|c: char| c.is_whitespace() && !" \n".contains(c)) {
+        assert_eq!(repaired.to_json(), header.to_json());
+    }
 }
 
 pub fn skill(bytes: &[u8]) {
