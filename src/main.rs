@@ -1,5 +1,6 @@
 //! `gstack` compiles agent workflows into the files that each coding harness loads.
 
+// Public because `fuzz/main.rs` takes this file in as a module.
 pub mod adapter;
 pub mod board;
 pub mod check;

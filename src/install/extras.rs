@@ -191,8 +191,8 @@ impl<'a> ExtrasPlan<'a> {
                 self.new.files.extend(wanted.clone().map(|wanted| (path, wanted)));
                 let added = wanted.iter().flat_map(|text| text.lines()).flat_map(|line| ["+", line, "\n"]).collect();
                 self.change(real, before, wanted, added);
-            } else if let Some(rest) =
-                before.as_deref().zip(last.clone()).filter(|_| wanted.is_none()).and_then(without)
+            } else if let (Some(file), Some(own), None) = (&before, &last, &wanted)
+                && let Some(rest) = without(file, own)
             {
                 self.change(real, before, Some(rest), String::new());
             } else {
@@ -256,9 +256,7 @@ fn read(store: &Store, path: &str) -> Result<(Utf8PathBuf, Option<String>)> {
 }
 
 /// What the user has added around gstack's text, if that is still whole.
-fn without((file, own): (&str, String)) -> Option<String> {
-    [own.replace('\n', "\r\n"), own]
-        .iter()
-        .find_map(|own| file.split_once(own))
-        .map(|(before, after)| [before, after].concat())
+fn without(file: &str, own: &str) -> Option<String> {
+    let (before, after) = file.split_once(&own.replace('\n', "\r\n")).or_else(|| file.split_once(own))?;
+    Some([before, after].concat())
 }

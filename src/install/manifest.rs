@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use camino::{Utf8Path, Utf8PathBuf};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::files::{Blob, Content, Digest, Hashes, RelPath};
-use crate::pack::Selection;
+use crate::pack::{PackSource, Selection};
 use crate::render::Tree;
 
 pub const VERSION: u32 = 1;
@@ -63,6 +64,11 @@ pub struct Install {
 impl Install {
     pub fn key(&self) -> (&str, &str, &str) {
         (&self.pack, &self.harness, &self.root)
+    }
+
+    /// The pack's folder, if it comes from one. `base` is the scope's.
+    pub fn pack_folder(&self, base: &Utf8Path) -> Option<Utf8PathBuf> {
+        PackSource::parse(&self.pack, base).ok()?.folder().map(Into::into)
     }
 
     pub fn is_left_alone(&self, targets: &[super::Target]) -> bool {

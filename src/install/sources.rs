@@ -7,7 +7,7 @@ use camino::Utf8PathBuf;
 
 use super::{Install, Records, Store, Target};
 use crate::files::{self, below, join};
-use crate::pack::{ENTRY_FILE, PackSource};
+use crate::pack::ENTRY_FILE;
 
 /// The files that are never written, owned or removed.
 pub struct Sources<'a> {
@@ -28,7 +28,7 @@ struct Known {
 impl<'a> Sources<'a> {
     pub fn new(store: &Store, records: &'a Records, targets: &'a [Target]) -> Self {
         let installs = records.installs().into_iter().chain(targets.iter().map(|target| &target.install));
-        let packs = installs.filter_map(|install| Some((pack_folder(store, install)?, install))).collect();
+        let packs = installs.filter_map(|install| Some((install.pack_folder(&store.site.base)?, install))).collect();
         Self { packs, targets, additions: store.site.additions.canonicalize_utf8().ok(), known: OnceLock::new() }
     }
 
@@ -72,7 +72,7 @@ pub fn copies_in(pack: &str, store: &Store, records: &Records) -> HashSet<String
         let Some(skills) = folders_in_pack.entry((&install.harness, &install.root)).or_insert_with(in_pack) else {
             continue;
         };
-        let own_root = pack_folder(store, install);
+        let own_root = install.pack_folder(&store.site.base);
         for (folder, from) in &install.skills {
             let real = join(skills.as_str(), files::split(folder).1);
             let was_written = install.files.get(&*join(folder, ENTRY_FILE)).is_some_and(|record| !record.adopted);
@@ -82,10 +82,6 @@ pub fn copies_in(pack: &str, store: &Store, records: &Records) -> HashSet<String
         }
     }
     copies
-}
-
-pub fn pack_folder(store: &Store, install: &Install) -> Option<Utf8PathBuf> {
-    PackSource::parse(&install.pack, &store.site.base).ok()?.folder().map(Into::into)
 }
 
 fn source_folder(root: &camino::Utf8Path, from: &str) -> String {

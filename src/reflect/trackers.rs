@@ -198,16 +198,14 @@ fn to_markdown(Lesson { id, title, body }: &Lesson, url: Option<&str>) -> String
 /// What this project has filed in one tracker, by file name.
 pub fn list(project: &Site, tracker: Tracker) -> Result<Vec<Filed>> {
     let mut filed = Vec::new();
-    for path in
-        files::entries(&folder(project, tracker)?).as_slice().iter().filter(|path| path.extension() == Some("md"))
-    {
+    for path in files::entries(&folder(project, tracker)?).filter(|path| path.extension() == Some("md")) {
         let header = Header::parse(
-            shown(path),
-            &files::read_optional(&project.boundary.resolve(path)?, limits::CONFIG_BYTES)?.unwrap_or_default(),
+            shown(&path),
+            &files::read_optional(&project.boundary.resolve(&path)?, limits::CONFIG_BYTES)?.unwrap_or_default(),
         )?;
         let version = header.values.get("version").and_then(|version| version.as_i64().ok()?.try_into().ok());
-        stored::refuse_newer(path, version.unwrap_or(VERSION), VERSION)?;
-        let location = header.get("url").unwrap_or(shown(path)).into();
+        stored::refuse_newer(&path, version.unwrap_or(VERSION), VERSION)?;
+        let location = header.get("url").unwrap_or(shown(&path)).into();
         filed.extend(header.get("id").zip(header.get("title")).map(|(id, title)| Filed {
             id: id.into(),
             title: title.into(),

@@ -137,7 +137,6 @@ fn eight_processes_drain_a_thousand_jobs() {
 
 #[test]
 fn neither_a_question_nor_a_decision_of_an_attached_coder_is_lost() {
-    use crate::support::Runnable;
     let sandbox = Sandbox::with_tasks("");
     sandbox.add_task("One --action preview");
     let job = sandbox.next_job(&sandbox.attach());

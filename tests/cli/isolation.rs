@@ -180,7 +180,7 @@ fn revising_twice_undoes_nothing_of_the_users() {
     let git = std::fs::read_link(sandbox.path("../bin/git")).unwrap();
     sandbox.remove("../bin/git");
     sandbox.dispatch().exits(1);
-    std::os::unix::fs::symlink(git, sandbox.path("../bin/git")).unwrap();
+    sandbox.link("../bin/git", git);
     sandbox.run("task revise t1").ok();
     sandbox.dispatch().ok();
     sandbox.run("task apply t1").ok();

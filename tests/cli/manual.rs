@@ -41,7 +41,7 @@ fn blocks(language: &str) -> Vec<(String, String)> {
 /// A project with everything that the examples name.
 fn stage() -> Sandbox {
     let sandbox = Sandbox::with_tasks("");
-    std::os::unix::fs::symlink(GSTACK, sandbox.path("../bin/gstack")).unwrap();
+    sandbox.link("../bin/gstack", GSTACK);
     sandbox.replay("claude", "ok.stream.jsonl", 0);
     sandbox.replay("pi", "ok.jsonl", 0);
     let workers = ["coder", "reviewer", "verifier"].map(|role| format!("[roles.{role}]\nbackend = 'codex'\n"));

@@ -141,7 +141,7 @@ fn only_what_is_named_is_a_template_and_only_what_is_shipped_has_to_be_usable() 
     sandbox.write("acme/skills/a/run.sh", "{{ 2 + 2 }}");
     sandbox.write("acme/dev/note", "");
     for link in ["acme/.#router.md", "acme/dev/gone"] {
-        std::os::unix::fs::symlink("nowhere", sandbox.path(link)).unwrap();
+        sandbox.link(link, "nowhere");
     }
     sandbox.run("install --project --harness pi --pack acme").ok();
     assert!(sandbox.read(".pi/skills/acme/skills/a/GUIDE.md").ends_with("2\n"));

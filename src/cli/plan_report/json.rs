@@ -53,7 +53,7 @@ struct FileJson<'a> {
 impl Report {
     pub(super) fn to_json(&self) -> Result<PlanJson<'_>> {
         let (mut installs, mut files) = (Vec::new(), Vec::new());
-        for Part { applied: Applied { plan, .. }, places } in &self.parts {
+        for Part { applied: Applied { plan, .. }, places, .. } in &self.parts {
             installs.extend(plan.targets.iter().zip(places).map(|(target, place)| InstallJson {
                 pack: &target.install.pack,
                 harness: &target.install.harness,

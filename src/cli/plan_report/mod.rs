@@ -6,6 +6,7 @@ mod text;
 use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
+use camino::Utf8PathBuf;
 pub use json::PlanJson;
 
 use super::Answer;
@@ -16,7 +17,7 @@ use crate::files::{self, below, shown};
 use crate::install::clash::Clash;
 use crate::install::extras::Change;
 use crate::install::{Action, Applied, Plan, Reason, Step, Store, diff};
-use crate::pack::{BUILT_IN, PackSource};
+use crate::pack::BUILT_IN;
 use crate::text::printable;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,6 +43,8 @@ pub struct Report {
 
 struct Part {
     applied: Applied,
+    /// What the names of packs are relative to.
+    base: Utf8PathBuf,
     /// For each target.
     places: Vec<Place>,
 }
@@ -50,8 +53,6 @@ struct Place {
     root: String,
     harness_title: String,
     start: Option<String>,
-    /// The pack as `--pack` takes it.
-    source: String,
 }
 
 impl Report {
@@ -68,14 +69,10 @@ impl Report {
                 root: root.into(),
                 harness_title: adapter.map_or(&target.install.harness, |adapter| &adapter.title).clone(),
                 start,
-                source: match PackSource::parse(&target.install.pack, &store.site.base) {
-                    Ok(PackSource::Folder(folder)) => folder.into(),
-                    _ => target.install.pack.clone(),
-                },
             }
         };
         let places = applied.plan.targets.iter().map(place).collect();
-        Self::of_parts(mode, store.site.scope, dry_run, vec![Part { applied, places }])
+        Self::of_parts(mode, store.site.scope, dry_run, vec![Part { applied, base: store.site.base.clone(), places }])
     }
 
     pub fn merge(reports: Vec<Self>, mode: Mode, scope: Scope) -> Self {
@@ -116,12 +113,16 @@ impl Report {
 
     /// The command that brings the drifted files up to date. A bare install covers only `g` or the config's packs.
     pub fn install_command(&self) -> String {
-        let drifted = self.parts.iter().flat_map(|Part { applied: Applied { plan, .. }, places }| {
+        let drifted = self.parts.iter().flat_map(|Part { applied: Applied { plan, .. }, base, .. }| {
             let steps = plan.listed().filter(|step| step.action != Action::Unchanged);
-            steps.map(|step| (places[step.target].source.as_str(), plan.targets[step.target].install.declared))
+            let targets: BTreeSet<_> = steps.map(|step| step.target).collect();
+            targets.into_iter().map(|target| {
+                let install = &plan.targets[target].install;
+                (install.pack_folder(base).map_or_else(|| install.pack.clone(), String::from), install.declared)
+            })
         });
         let drifted: BTreeSet<_> = drifted.collect();
-        let needs_names = drifted.iter().any(|(source, is_declared)| !is_declared && *source != BUILT_IN);
+        let needs_names = drifted.iter().any(|(source, is_declared)| !is_declared && source != BUILT_IN);
         let named = drifted.iter().filter(|_| needs_names).filter_map(|(source, _)| shlex::try_quote(source).ok());
         named.fold(format!("gstack install --{}", self.scope.name()), |command, source| command + " --pack " + &source)
     }

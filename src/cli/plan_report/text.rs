@@ -17,7 +17,7 @@ pub(super) const NAMED_CHANGES: usize = 12;
 impl Report {
     pub(super) fn to_text(&self) -> Result<String> {
         let mut text = String::new();
-        for Part { applied: Applied { plan, .. }, places } in &self.parts {
+        for Part { applied: Applied { plan, .. }, places, .. } in &self.parts {
             for (at, place) in places.iter().enumerate() {
                 let steps: Vec<_> = plan.listed().filter(|step| step.target == at).collect();
                 self.write_files(&mut text, &steps, place)?;

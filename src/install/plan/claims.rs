@@ -9,7 +9,6 @@ use super::Target;
 use crate::files::{Blob, RelPath, join};
 use crate::install::disk::{Disk, Prober};
 use crate::install::manifest::{FileRecord, Install};
-use crate::install::sources::pack_folder;
 use crate::install::{Records, Session};
 
 /// One install's interest in one path.
@@ -89,7 +88,7 @@ fn merge<'a>(
 /// Looks at some of the claims of one install.
 fn look(session: &Session, claims: &mut [Claim]) -> Result<()> {
     let root = session.store.root(claims[0].install);
-    let is_source_gone = pack_folder(&session.store, claims[0].install).is_some_and(|folder| !folder.exists());
+    let is_source_gone = claims[0].install.pack_folder(&session.store.site.base).is_some_and(|folder| !folder.exists());
     let mut prober = Prober::new(&root, is_source_gone, &session.store.boundary, &session.cache);
     if claims[0].target.is_some() {
         let mut prober = prober?;

@@ -77,13 +77,9 @@ impl Header {
     }
 
     pub fn entry(&self, key: &str) -> Option<Entry> {
-        let top = self.indent();
-        self.entries().into_iter().find(|entry| entry.indent == top && self.text[entry.key.clone()] == *key)
-    }
-
-    /// Of the top-level keys.
-    pub(super) fn indent(&self) -> usize {
-        self.entries().iter().map(|entry| entry.indent).min().unwrap_or(0)
+        let entries = self.entries();
+        let top = top_indent(&entries);
+        entries.into_iter().find(|entry| entry.indent == top && self.text[entry.key.clone()] == *key)
     }
 
     /// Where to point for a fault in a key's value: the value, else the key, else the opening fence.
@@ -91,6 +87,11 @@ impl Header {
         let of_entry = |entry: Entry| if entry.value.is_empty() { entry.key } else { entry.value };
         self.entry(key).map_or(self.opening..self.opening + self.text.len().min(3), of_entry)
     }
+}
+
+/// That of the top-level keys.
+pub fn top_indent(entries: &[Entry]) -> usize {
+    entries.iter().map(|entry| entry.indent).min().unwrap_or(0)
 }
 
 /// The key of a `key: value` line.

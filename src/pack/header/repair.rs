@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use gray_matter::Pod;
 
+use super::entries::top_indent;
 use super::entries::{Entry, split_key};
 use super::yaml::{self, YamlError};
 use super::{Header, STANDARD_KEYS};
@@ -78,9 +79,12 @@ impl Header {
     /// The header without its flaws, and with these top-level keys set. Each value is YAML on one line.
     pub fn with_values(&self, values: &[(&str, String)]) -> String {
         let repaired = self.repaired();
+        if values.is_empty() {
+            return repaired;
+        }
         let Ok(header) = Self::parse("", repaired.as_bytes()) else { return repaired };
         let ending = if repaired.contains("\r\n") { "\r\n" } else { "\n" };
-        let indent = " ".repeat(header.indent());
+        let indent = " ".repeat(top_indent(&header.entries()));
         let edit = |(key, value): &(&str, String)| match header.entry(key) {
             Some(entry) if entry.value.is_empty() => (entry.value, format!(" {value}")),
             Some(entry) => (entry.value, value.clone()),

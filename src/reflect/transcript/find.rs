@@ -183,10 +183,13 @@ fn of_file(path: Utf8PathBuf, formats: &[&'static dyn Format]) -> Result<Session
     let recognised = |formats: &[&'static dyn Format]| {
         texts.clone().find_map(|text| formats.iter().copied().find(|format| format.recognises(text)))
     };
-    if let Some(other) = recognised(&FORMATS).filter(|_| recognised(formats).is_none()) {
+    let format = recognised(formats);
+    if format.is_none()
+        && let Some(other) = recognised(&FORMATS)
+    {
         return Err(hinted(format!("{} is a session of {}", shown(&path), other.harness()), "leave out --harness"));
     }
-    let format = recognised(formats).or(formats.first().copied().filter(|_| formats.len() == 1));
+    let format = format.or(formats.first().copied().filter(|_| formats.len() == 1));
     let format = format.ok_or_else(|| {
         hinted(format!("{} is no transcript that gstack knows", shown(&path)), "name its harness with --harness")
     })?;
