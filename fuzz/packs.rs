@@ -44,7 +44,9 @@ fn lint_fix_and_render() {
     let root = files::current_dir().unwrap().join("pack");
     let load = || Pack::load(Some(&root), &LoadOptions::new(&FileCache::empty())).unwrap();
     let pack = load();
-    let Ok(findings) = check::check(&pack, setting, true) else { return };
+    let Ok(findings) = check::check(&pack, setting, check::Wanted { graph: true, playbook_costs: true }) else {
+        return;
+    };
     findings.diagnostics.iter().for_each(|found| drop(cli::ui::diagnostic(found)));
     let harnesses = ["pi", "codex", "qwen"].map(|name| ADAPTERS.get(name).unwrap());
     for tree in render::render(&pack, &harnesses, setting).unwrap_or_default() {

@@ -26,7 +26,7 @@ impl Size {
     }
 }
 
-#[derive(Default, Serialize, JsonSchema)]
+#[derive(Clone, Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Cost {
     pub harness: String,
@@ -38,7 +38,7 @@ pub struct Cost {
     pub playbooks: Vec<PlaybookCost>,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Clone, Serialize, JsonSchema)]
 pub struct PlaybookCost {
     pub name: String,
     #[serde(flatten)]
@@ -55,17 +55,21 @@ impl Cost {
             .filter_map(|glue| tree.files.get(&*glue.path(&pack.name)));
         let advertised = unit.files.get(&pack.router).copied().into_iter().chain(glue);
         let headers = advertised.filter_map(|blob| Header::parse("", &blob.bytes().ok()?).ok());
-        let playbook = |(name, path, _): (&str, &str, _)| {
-            let files: Vec<_> = reachable(unit, [path.to_owned()], |path| path != pack.router).into_iter().collect();
-            PlaybookCost { name: name.into(), size: Size::of(files.iter().map(|path| size(unit, path)).sum()), files }
-        };
         Self {
             harness: adapter.name.clone(),
             every_turn: Size::of(headers.map(|header| advertised_bytes(&header)).sum()),
             router: Size::of(size(unit, &pack.router)),
-            playbooks: pack.parts(Part::Playbook).map(playbook).collect(),
+            playbooks: Vec::new(),
         }
     }
+}
+
+pub fn of_playbooks(unit: &Unit, pack: &RouterPack) -> Vec<PlaybookCost> {
+    let playbook = |(name, path, _): (&str, &str, _)| {
+        let files: Vec<_> = reachable(unit, [path.to_owned()], |path| path != pack.router).into_iter().collect();
+        PlaybookCost { name: name.into(), size: Size::of(files.iter().map(|path| size(unit, path)).sum()), files }
+    };
+    pack.parts(Part::Playbook).map(playbook).collect()
 }
 
 pub fn advertised_bytes(header: &Header) -> usize {

@@ -43,7 +43,15 @@ impl Findings {
     }
 }
 
-pub fn check(pack: &Pack, setting: Setting, wants_graph: bool) -> Result<Findings> {
+/// What is worked out only for the forms that show it.
+#[derive(Clone, Copy)]
+pub struct Wanted {
+    pub graph: bool,
+    /// Each playbook's links are followed anew, which is slow where all lead to one another.
+    pub playbook_costs: bool,
+}
+
+pub fn check(pack: &Pack, setting: Setting, wanted: Wanted) -> Result<Findings> {
     let mut findings = Findings { diagnostics: pack.faults.clone(), ..Findings::default() };
     findings.diagnostics.extend(pack.rules.keys().filter(|name| rules::find(name).is_none()).map(|name| {
         Diagnostic::of_file(fault::INVALID_CONFIG, SPEC_FILE, format!("rules: unknown rule `{name}`"))
@@ -58,8 +66,11 @@ pub fn check(pack: &Pack, setting: Setting, wants_graph: bool) -> Result<Finding
     ));
     let check_unit = |unit: Unit| Findings {
         diagnostics: rules::run(&unit, &pack.rules),
-        graph: if wants_graph { graph::of_unit(&unit) } else { Graph::new() },
-        costs: unit.into_cost().into_iter().collect(),
+        graph: if wanted.graph { graph::of_unit(&unit) } else { Graph::new() },
+        costs: Vec::from_iter(unit.router().map(|router| Cost {
+            playbooks: if wanted.playbook_costs { cost::of_playbooks(&unit, router.pack) } else { Vec::new() },
+            ..router.cost.clone()
+        })),
         skills: 0,
     };
     match &pack.content {

@@ -155,10 +155,6 @@ impl<'a> Unit<'a> {
         titles.join(", ")
     }
 
-    pub fn into_cost(self) -> Option<Cost> {
-        if let Kind::Router(router) = self.kind { Some(router.cost) } else { None }
-    }
-
     pub fn parts(&self, part: Part) -> impl Iterator<Item = &Document> {
         self.documents.iter().filter(move |document| document.part == part)
     }

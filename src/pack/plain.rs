@@ -81,9 +81,8 @@ pub fn load(root: &Utf8Path, spec: PackSpec, options: &LoadOptions) -> Result<Pa
     let is_kept = |name: &str, folder: &str| filters.iter().all(|filter| filter.keeps(name, folder));
     candidates.retain(|candidate| is_kept(&candidate.skill.name, &candidate.skill.folder));
     count_linked_folders_once(root, &mut candidates);
-    notes.extend(
-        candidates.iter_mut().flat_map(|candidate| private::leave_out(&mut candidate.folder.contents.files, options)),
-    );
+    let lists = candidates.iter_mut().map(|candidate| &mut candidate.folder.contents.files);
+    notes.extend(private::leave_out(lists.collect(), options));
 
     // Outside every skill, the only fault is a linked skill that lies outside the pack.
     let mut faults = listing.rest.faults;

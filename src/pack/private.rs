@@ -1,5 +1,7 @@
 //! Keeps a person's credentials out of a copy, where only rules beyond the pack's own have git ignore them.
 
+use std::collections::{HashMap, HashSet};
+
 use camino::Utf8Path;
 
 use super::LoadOptions;
@@ -7,12 +9,32 @@ use super::walk::Found;
 use crate::files::{self, shown};
 use crate::git::Git;
 
-/// Takes such files out of `found`, and returns a note for each. Other files follow the pack's own rules alone.
-pub fn leave_out(found: &mut Vec<Found>, options: &LoadOptions) -> Vec<String> {
+/// Takes such files out of `lists`, and returns a note for each. Other files follow the pack's own rules alone.
+pub fn leave_out(lists: Vec<&mut Vec<Found>>, options: &LoadOptions) -> Vec<String> {
     let note = |file: Found| format!("{} is left out: git ignores it, and it may hold credentials", shown(&file.real));
-    let is_private =
-        |file: &mut Found| !options.is_fetched && may_hold_credentials(&file.real) && is_ignored(&file.real);
-    found.extract_if(.., is_private).map(note).collect()
+    let paths = lists.iter().flat_map(|found| found.iter()).map(|file| file.real.as_path());
+    let suspects = matched_by_a_rule(paths.filter(|path| !options.is_fetched && may_hold_credentials(path)));
+    let is_private = |file: &mut Found| suspects.contains(file.real.as_str()) && is_ignored(&file.real);
+    lists.into_iter().flat_map(|found| found.extract_if(.., is_private)).map(note).collect()
+}
+
+/// Asks git once for each repository, since most such names are harmless. Where it gives no answer, all of them count.
+fn matched_by_a_rule<'a>(paths: impl Iterator<Item = &'a Utf8Path>) -> HashSet<String> {
+    let mut repositories: HashMap<_, Vec<_>> = HashMap::new();
+    for path in paths {
+        if let Some(top) = path.ancestors().find(|folder| folder.join(".git").exists()) {
+            repositories.entry(top).or_default().push(path.as_str());
+        }
+    }
+    let mut matched = HashSet::new();
+    for (top, paths) in repositories {
+        let asked = paths.join("\0");
+        let git = Git::new(top, &["check-ignore", "--no-index", "--stdin", "-z"]).input(&*asked).output();
+        let answer = git.ok().filter(|git| matches!(git.status.code(), Some(0 | 1)));
+        let listed = answer.and_then(|git| String::from_utf8(git.stdout).ok()).unwrap_or(asked);
+        matched.extend(listed.split_terminator('\0').map(String::from));
+    }
+    matched
 }
 
 fn may_hold_credentials(path: &Utf8Path) -> bool {

@@ -222,3 +222,23 @@ fn credentials_that_the_repository_around_a_pack_ignores_are_not_copied() {
     sandbox.write("../mono/.gitignore", "skills/\n");
     assert_eq!(install().stderr, "");
 }
+
+#[test]
+fn each_repository_in_a_pack_is_asked_once_about_its_harmless_names() {
+    let sandbox = Sandbox::with_git();
+    for name in ["a", "b", "c", "own/d"] {
+        sandbox.skill(&format!("../mono/skills/{name}"), "");
+        sandbox.write(&format!("../mono/skills/{name}/tokens.json"), "{}");
+    }
+    for (repository, skill, name) in [("../mono/skills/own", "d", "a.key"), ("../mono", "skills/c", ".env")] {
+        sandbox.commit(repository);
+        sandbox.write(&format!("{repository}/.git/info/exclude"), name);
+        sandbox.write(&format!("{repository}/{skill}/{name}"), "");
+    }
+    sandbox.remove("../bin/git");
+    sandbox.fake("git", &format!("echo >> $LOG/calls; exec {} \"$@\"", which::which("git").unwrap().display()));
+    sandbox.run("install --project --harness pi --pack ../mono/skills").ok().says("a.key is left").says(".env is left");
+    assert_eq!(sandbox.files(".pi/skills").len(), 8);
+    // One for each repository, and two for each file that is left out.
+    assert_eq!(sandbox.logged("calls").lines().count(), 6);
+}

@@ -60,6 +60,12 @@ enum Format {
     Github,
 }
 
+impl Args {
+    fn format(&self) -> Format {
+        if self.json { Format::Json } else { self.format }
+    }
+}
+
 /// One repair can uncover another, such as a quoted boolean behind a misspelt key.
 const FIX_ROUNDS: usize = 5;
 
@@ -82,7 +88,7 @@ fn check_once(args: &Args) -> Result<Answer> {
         changed.iter().for_each(|file| ui::note(&format!("fixed {file}")));
         (names, findings) = checker.check_all()?;
     }
-    match if args.json { Format::Json } else { args.format } {
+    match args.format() {
         _ if args.graph => {
             ui::eprint(&to_text(&names, &findings, args.cost)?);
             ui::print(&check::graph::to_mermaid(&findings.graph))?;

@@ -3,10 +3,10 @@
 use anyhow::Result;
 use camino::Utf8Path;
 
-use super::Args;
+use super::{Args, Format};
 use crate::adapter::Adapters;
-use crate::check::{self, Findings};
-use crate::cli::ui::{self};
+use crate::check::{self, Findings, Wanted};
+use crate::cli::ui;
 use crate::config::{Config, PackConfig, Places, Scope};
 use crate::error::Faults;
 use crate::files::{self, FileCache, shown};
@@ -98,7 +98,7 @@ impl<'a> Checker<'a> {
         let mut findings = check::check(
             &pack,
             Setting { adapters: &self.adapters, scope: Scope::User, vars: &vars },
-            self.args.graph,
+            Wanted { graph: self.args.graph, playbook_costs: self.args.cost || self.args.format() == Format::Json },
         )?;
         // A fetched pack's files are the cache's, and must stay as they were pinned.
         findings
