@@ -98,9 +98,31 @@ await see("applied", card);
 assert.match(readFileSync("a.txt", "utf8"), /^Hello, name 3\n2/);
 await page.keyboard.press("Escape");
 
+// A card opens although updates arrive while it loads.
+const [firstLoad, laterLoads] = [Promise.withResolvers(), Promise.withResolvers()];
+let loads = 0;
+await page.route("**/api/tasks/t1", (route) => (loads++ ? laterLoads : firstLoad).promise.then(() => route.continue()));
+await page.locator('[data-task="t1"]').click();
+gstack("task", "cancel", "t3");
+await page.locator('[data-task="t3"].cancelled').waitFor();
+firstLoad.resolve();
+await see("Greet by name", card);
+laterLoads.resolve();
+await page.keyboard.press("Escape");
+
+// So does one that changes while the button is down.
+await page.locator('[data-task="t4"]').hover();
+await page.mouse.down();
+gstack("task", "cancel", "t4");
+await page.waitForTimeout(300);
+await page.mouse.up();
+await see("cancelled", card.locator(".head"));
+await see("Retry failed uploads", card);
+await page.keyboard.press("Escape");
+
 // Markup in a title, a question, a log, a finding, a file's name and a diff stays text.
-const id = gstack("task", "add", MARKUP).trim();
-await page.locator(`[data-task="${id}"]`).click();
+gstack("task", "add", MARKUP);
+await column("Needs you").getByRole("button", { name: MARKUP }).click();
 await page.getByLabel("Your answer").fill(MARKUP);
 await press("Send answer");
 for (const place of ["h2", ".timeline", ".verdict", ".file summary", ".added"]) await see(MARKUP, card.locator(place));

@@ -1,5 +1,5 @@
 // The server's API, and the fields whose text is never lost.
-import { h } from "./dom.js";
+import { h, released } from "./dom.js";
 
 /**
  * @typedef {{id: string, title: string, phase: string, round: number, question: string | null, action: string,
@@ -45,6 +45,7 @@ export async function follow(onState, onLost) {
         const events = (unread + part.value).split("\n\n");
         unread = events.pop() ?? "";
         const newest = events.findLast((event) => event.startsWith("data: "));
+        await released();
         if (newest) onState(JSON.parse(newest.slice(6)));
       }
     } catch (error) {

@@ -1,7 +1,7 @@
 // The card view: one task's question, findings, change and timeline, and what a person can do with it.
 import { address, call, draftField, form } from "./api.js";
 import { diffView } from "./diff.js";
-import { arrange, button, byId, clock, h, nodeCache } from "./dom.js";
+import { arrange, button, byId, clock, h, nodeCache, released } from "./dom.js";
 
 /**
  * @import { Task } from "./api.js"
@@ -16,7 +16,8 @@ const DOING = { code: "coding", review: "reviewing", verify: "verifying", read: 
 
 const dialog = /** @type {HTMLDialogElement} */ (byId("card"));
 let cached = nodeCache();
-let newest = 0;
+let isLoading = false;
+let isStale = false;
 /** @type {import("./diff.js").Diff | null} */
 let diff = null;
 
@@ -43,31 +44,46 @@ function remember(id) {
 }
 
 /** @param {string} id */
-export async function openCard(id) {
+export function openCard(id) {
   remember(id);
   cached = nodeCache();
   diff = null;
   dialog.replaceChildren();
-  await refreshCard();
-  if (!dialog.open && dialog.children.length) dialog.showModal();
+  if (!dialog.open) dialog.showModal();
+  refreshCard();
 }
 
-dialog.onclose = () => remember(null);
+// The event comes late, when another card may be open.
+dialog.onclose = () => dialog.open || remember(null);
 dialog.addEventListener("click", (event) => event.target === dialog && event.offsetX < 0 && dialog.close());
 
+/** One load runs at a time and each is shown, so a stream of updates cannot keep the card empty. */
 export async function refreshCard() {
-  const id = address().get("task");
-  const own = ++newest;
+  isStale = true;
+  if (isLoading) return;
+  isLoading = true;
+  while (isStale) {
+    isStale = false;
+    await load(address().get("task"));
+  }
+  isLoading = false;
+}
+
+/** @param {string | null} id */
+async function load(id) {
   if (!id) return;
+  const isOpen = () => address().get("task") === id;
   try {
     /** @type {Detail} */
     const task = await call(`tasks/${encodeURIComponent(id)}`);
     const change = !task.commit ? null : task.commit === diff?.commit ? diff : await call(`tasks/${task.id}/diff`);
-    if (own !== newest) return;
+    await released();
+    if (!isOpen()) return;
     diff = change;
     render(task);
   } catch (error) {
-    if (!dialog.children.length) dialog.append(h("p", { className: "problem" }, /** @type {Error} */ (error).message));
+    if (isOpen() && !dialog.children.length)
+      dialog.append(h("p", { className: "problem" }, /** @type {Error} */ (error).message));
   }
 }
 

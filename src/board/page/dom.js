@@ -32,6 +32,11 @@ export function arrange(parent, nodes) {
   }
 }
 
+/** Waits while a button is held down. If the page changed under it, the click would be lost. */
+export async function released() {
+  while (document.querySelector("button:active")) await new Promise((resume) => setTimeout(resume, 20));
+}
+
 /** Gives the same node for a key for as long as what it shows is the same. */
 export function nodeCache() {
   /** @type {Map<string, {shown: string, node: HTMLElement}>} */
