@@ -121,10 +121,13 @@ pub fn run(args: Args) -> Result<Answer> {
             return queue.mark_shown(id, &diff.commit).map(|()| Answer::Yes);
         }
         Command::Prune => {
-            return queue
-                .prune()
-                .and_then(|ids| print(json!({ "pruned": ids }), format!("Pruned {}.\n", count(ids.len(), "task"))))
-                .map(|()| Answer::Yes);
+            let mut backups = serde_json::Map::new();
+            let ids = queue.prune(|id, folder| {
+                ui::note(&format!("the work that only the worktree of {id} held is saved in {folder}"));
+                backups.insert(id.to_string(), folder.as_str().into());
+            })?;
+            let text = format!("Pruned {}.\n", count(ids.len(), "task"));
+            return print(json!({ "pruned": ids, "backups": backups }), text).map(|()| Answer::Yes);
         }
         Command::Answer { id, text } => queue.answer(id, &text).map(|()| id),
         Command::Revise { id, text } => queue.revise(id, &text.unwrap_or_default()).map(|()| id),

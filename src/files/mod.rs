@@ -16,7 +16,7 @@ pub use atomic::{Replace, is_temporary, publish, rewrite, temporary_path, write_
 pub use blob::{Blob, Content};
 pub use boundary::{Boundary, resolve, without_links};
 pub use cache::{Facts, FileCache, HeaderFacts};
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use digest::Hasher;
 pub use digest::{Digest, Hashes};
 pub use paths::{below, current_dir, join, shown, split};
@@ -40,4 +40,11 @@ pub fn make_private_folder(folder: &Utf8Path) -> Result<()> {
     fs_err::create_dir_all(folder)?;
     fs_err::set_permissions(folder, platform::owner_only())?;
     Ok(fs_err::write(ignore_file, "*\n")?)
+}
+
+/// Creates a new folder in `parent`, named for the time.
+pub fn make_dated_folder(parent: &Utf8Path) -> Result<Utf8PathBuf> {
+    fs_err::create_dir_all(parent)?;
+    let time = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ-").to_string();
+    Ok(tempfile::Builder::new().prefix(&time).tempdir_in(parent)?.keep().try_into()?)
 }

@@ -1,6 +1,7 @@
 //! What a person decides about a task. The command line and the board both call these.
 
 use anyhow::{Context, Result, ensure};
+use camino::Utf8PathBuf;
 
 use super::model::{Job, Owner, Phase, State, Step, Task, TaskId, name_of};
 use super::workspace::{Merged, Workspace};
@@ -207,13 +208,15 @@ impl Queue {
     }
 
     /// Forgets the tasks that were applied, discarded or cancelled, with their worktrees and refs.
-    pub fn prune(&self) -> Result<Vec<TaskId>> {
+    /// `on_backup` hears where the work went that only a worktree held.
+    pub fn prune(&self, mut on_backup: impl FnMut(TaskId, Utf8PathBuf)) -> Result<Vec<TaskId>> {
         self.require_person("prune")?;
         let closed: Vec<_> = self.store.tasks()?.into_iter().filter(|task| task.progress.is_closed()).collect();
         for task in &closed {
             // One that was cancelled during its snapshot has a ref, but no base. Outside a repository there is neither.
             let has_worktree = actions::get(&task.action)?.step == Step::Code;
             if let Some(workspace) = has_worktree.then(|| Workspace::new(self, task).ok()).flatten() {
+                workspace.back_up_unfrozen(task)?.into_iter().for_each(|folder| on_backup(task.id, folder));
                 workspace.remove().and_then(|()| workspace.drop_references())?;
             }
             self.store.write(|| self.store.delete_task(task.id))?;

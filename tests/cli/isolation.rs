@@ -197,9 +197,36 @@ fn work_that_cannot_be_frozen_is_neither_done_nor_deleted() {
     sandbox.run("task show t1").prints("repository of its own");
     let file = worktree_file(&sandbox, "lib/a");
     sandbox.run("task discard t1").exits(2).says("worktree stays");
-    assert!(file.exists());
-    sandbox.run("task prune").ok();
+    let work = std::fs::read(&file).unwrap();
+    assert_eq!(std::fs::read(pruned(&sandbox).join("lib/a")).unwrap(), work);
     assert!(!file.exists());
+}
+
+/// Prunes, and returns where the work of t1 was saved.
+fn pruned(sandbox: &Sandbox) -> std::path::PathBuf {
+    sandbox.run("task prune --json").ok().says("is saved in").json()["backups"]["t1"].as_str().unwrap().into()
+}
+
+#[test]
+fn prune_saves_what_only_a_worktree_holds() {
+    for is_damaged in [false, true] {
+        let sandbox = done("echo > made.txt");
+        let worktree = worktree_file(&sandbox, "");
+        sandbox.run("task cancel t1").ok();
+        let edits = ["a.txt", "ignored.env", "new/mine é.txt"];
+        edits.iter().for_each(|path| sandbox.write(worktree.join(path).to_str().unwrap(), path));
+        std::fs::remove_file(worktree.join("staged.txt")).unwrap();
+        if is_damaged {
+            std::fs::write(worktree.join(".git"), "").unwrap();
+        }
+        let saved = sandbox.files(pruned(&sandbox).to_str().unwrap());
+        assert!(edits.iter().all(|path| saved[*path] == path.as_bytes()) && !worktree.exists());
+        assert_eq!(saved.len() == edits.len(), !is_damaged, "{saved:?}");
+        assert_eq!(sandbox.git("", "worktree list").lines().count(), 1);
+    }
+    let sandbox = done("echo > made.txt");
+    sandbox.run("task cancel t1").ok();
+    assert_eq!(sandbox.run("task prune").ok().stderr, "");
 }
 
 #[test]
@@ -237,8 +264,7 @@ fn an_ignored_file_that_only_the_worktree_has_is_named_and_kept() {
     sandbox.run("task diff t1").ok().says("git ignores ignored.env");
     sandbox.run("task apply t1").ok().says("git ignores ignored.env");
     assert!(file.exists() && !sandbox.exists("ignored.env"));
-    sandbox.run("task prune").ok();
-    assert!(!file.exists());
+    assert!(pruned(&sandbox).join("ignored.env").exists() && !file.exists());
 }
 
 #[test]
@@ -291,6 +317,16 @@ fn apply_keeps_a_private_file_private_and_an_edit_that_git_was_told_to_overlook(
     sandbox.run("task apply t1").ok();
     assert_eq!(sandbox.read("a.txt"), "one\n2\n3\n4\n5\n6\n7\n8\nnine\n");
     assert_eq!(sandbox.path("a.txt").metadata().unwrap().permissions().mode() & 0o777, 0o640);
+}
+
+#[test]
+fn a_private_file_stays_private_under_a_new_name() {
+    let sandbox =
+        done("mkdir in; sed 's/^1$/one/' a.txt > in/b.txt; rm a.txt; mv staged.txt run; chmod +x run; echo x > new");
+    ["a.txt", "staged.txt"].iter().for_each(|path| sandbox.chmod(path, 0o600));
+    sandbox.run("task apply t1").ok();
+    let mode = |path| sandbox.path(path).metadata().unwrap().permissions().mode() & 0o777;
+    assert_eq!(["in/b.txt", "run", "new"].map(mode), [0o600, 0o700, mode("untracked.txt")]);
 }
 
 #[test]

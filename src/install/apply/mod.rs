@@ -102,10 +102,7 @@ fn back_up(store: &Store, plan: &Plan) -> Result<Option<Utf8PathBuf>> {
     if forced.is_empty() {
         return Ok(None);
     }
-    let all = store.state_file("backups")?;
-    fs_err::create_dir_all(&all)?;
-    let time = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ-").to_string();
-    let folder = Utf8PathBuf::try_from(tempfile::Builder::new().prefix(&time).tempdir_in(&all)?.keep())?;
+    let folder = files::make_dated_folder(&store.state_file("backups")?)?;
     for step in forced {
         let copy = folder.join(&plan.targets[step.target].install.harness).join(&*step.path);
         fs_err::create_dir_all(files::split(copy.as_str()).0)?;

@@ -1,11 +1,11 @@
 //! Moves a change onto the user's files as they are now.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, bail};
 use camino::Utf8Path;
 
-use super::snapshot::Snapshot;
+use super::snapshot::{Difference, Snapshot};
 use super::{Workspace, commits};
 use crate::platform::{self, Identity};
 use crate::tasks::model::Task;
@@ -73,7 +73,11 @@ impl Workspace<'_> {
         // git makes each file anew, and knows no permission but the execute bit.
         let regular =
             |path: &str| Identity::of_entry(self.top.join(path).as_str()).ok().filter(|file| file.kind().is_file());
-        let before: Vec<_> = changes.iter().filter_map(|change| Some((change, regular(&change.path)?))).collect();
+        let renames = self.renames(&now.tree, &merged, &changes)?;
+        let before: Vec<_> = changes
+            .iter()
+            .filter_map(|change| Some((change, regular(renames.get(&change.path).unwrap_or(&change.path))?)))
+            .collect();
         with_index(&["read-tree", "-m", "-u", "--no-sparse-checkout", &now.tree, &merged]).bytes()?;
         for (change, old) in before {
             let Some(new) = regular(&change.path) else { continue };
@@ -86,6 +90,16 @@ impl Workspace<'_> {
             std::fs::set_permissions(self.top.join(&change.path), permissions).ok();
         }
         Ok(Merged::Clean)
+    }
+
+    /// The old name of each file that has a new one.
+    fn renames(&self, from: &str, to: &str, changes: &[Difference]) -> Result<HashMap<String, String>> {
+        if !changes.iter().any(Difference::is_deletion) {
+            return Ok(HashMap::new());
+        }
+        let listed = self.git(&["diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", from, to]).text()?;
+        let fields: Vec<_> = listed.split_terminator('\0').collect();
+        Ok(fields.as_chunks().0.iter().map(|&[_, old, new]| (new.into(), old.into())).collect())
     }
 
     /// Moves the change onto a new snapshot of the user's files. Conflicts stay in it, with their markers.

@@ -78,4 +78,8 @@ impl Difference {
     pub fn is_new(&self) -> bool {
         self.before.starts_with(ABSENT)
     }
+
+    pub fn is_deletion(&self) -> bool {
+        self.after.starts_with(ABSENT)
+    }
 }
