@@ -10,11 +10,12 @@ const ALL_HARNESSES: &str = "agents,claude-code,codex,copilot,cursor,gemini,giga
 /// Writes a pack into `src`, and returns the flags that install it.
 type Shape = fn(&Bench, usize) -> String;
 
-const SHAPES: [(&str, usize, Shape); 10] = [
+const SHAPES: [(&str, usize, Shape); 11] = [
     ("MB in 4 files", 8, huge_files),
     ("tiny files", 1_000, tiny_files),
     ("skills 25 folders deep", 30, deep_folders),
     ("templated playbooks", 100, templates),
+    ("playbooks that all lead to one another", 100, linked_playbooks),
     ("unlinked pages of a router", 300, unlinked_pages),
     ("links and anchors in a page", 3_000, long_page),
     ("broken links", 500, broken_links),
@@ -107,10 +108,23 @@ fn deep_folders(bench: &Bench, skills: usize) -> String {
     PLAIN.into()
 }
 
-fn templates(bench: &Bench, playbooks: usize) -> String {
+fn router_without_budget(bench: &Bench) {
     time(bench.command("built", GSTACK, "init ../src --name acme").stderr(Stdio::null()));
     let config = std::fs::read_to_string(bench.path("src/pack.toml")).unwrap();
     bench.write("src/pack.toml", config + "\n[rules]\nover-budget = 'off'\n");
+}
+
+fn linked_playbooks(bench: &Bench, playbooks: usize) -> String {
+    router_without_budget(bench);
+    for number in 0..playbooks {
+        let step = format!("1. `p{number}.on` Go on with [the next](p{}.md).", (number + 1) % playbooks);
+        bench.write(&format!("src/playbooks/p{number}.md"), format!("---\ndescription: Does one thing.\n---\n{step}"));
+    }
+    PLAIN.into()
+}
+
+fn templates(bench: &Bench, playbooks: usize) -> String {
+    router_without_budget(bench);
     for number in 0..playbooks {
         let steps = format!(
             "{{% for n in range(30) %}}1. `p{number}.s{{{{ n }}}}` {{{{ ask('about ' ~ pack.name) }}}}\n{{% endfor %}}"

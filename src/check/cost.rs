@@ -1,10 +1,12 @@
 //! What a router pack costs a model's context in one harness.
 
-use std::collections::BTreeSet;
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::reach::{Links, Reached};
 use super::unit::Unit;
 use crate::adapter::Adapter;
 use crate::pack::{Header, Part, RouterPack};
@@ -43,7 +45,8 @@ pub struct PlaybookCost {
     pub name: String,
     #[serde(flatten)]
     pub size: Size,
-    pub files: Vec<String>,
+    #[schemars(with = "Vec<String>")]
+    pub files: Reached,
 }
 
 impl Cost {
@@ -65,11 +68,17 @@ impl Cost {
 }
 
 pub fn of_playbooks(unit: &Unit, pack: &RouterPack) -> Vec<PlaybookCost> {
+    let links = Arc::new(Links::of(unit, &pack.router));
+    let sizes: Vec<_> = links.files.iter().map(|path| size(unit, path)).collect();
+    let (circles, mut totals) = (links.circles(), HashMap::new());
     let playbook = |(name, path, _): (&str, &str, _)| {
-        let files: Vec<_> = reachable(unit, [path.to_owned()], |path| path != pack.router).into_iter().collect();
-        PlaybookCost { name: name.into(), size: Size::of(files.iter().map(|path| size(unit, path)).sum()), files }
+        let start = links.position(path)?;
+        let total = || links.reached([start]).fold((0, 0), |(count, bytes), file| (count + 1, bytes + sizes[file]));
+        let (count, bytes) = *totals.entry(circles[start]).or_insert_with(total);
+        let files = Reached { links: links.clone(), start, count };
+        Some(PlaybookCost { name: name.into(), size: Size::of(bytes), files })
     };
-    pack.parts(Part::Playbook).map(playbook).collect()
+    pack.parts(Part::Playbook).filter_map(playbook).collect()
 }
 
 pub fn advertised_bytes(header: &Header) -> usize {
@@ -78,21 +87,4 @@ pub fn advertised_bytes(header: &Header) -> usize {
 
 pub fn size(unit: &Unit, path: &str) -> usize {
     unit.files.get(path).and_then(|blob| blob.bytes().ok()).map_or(0, |bytes| bytes.len())
-}
-
-/// The files that links lead to from `starts`, these included.
-pub fn reachable(
-    unit: &Unit,
-    starts: impl IntoIterator<Item = String>,
-    may_enter: impl Fn(&str) -> bool,
-) -> BTreeSet<String> {
-    let (mut seen, mut queue) = (BTreeSet::new(), Vec::from_iter(starts));
-    while let Some(path) = queue.pop() {
-        if may_enter(&path) && seen.insert(path.clone()) {
-            queue.extend(unit.document(&path).into_iter().flat_map(|document| unit.references(document)));
-            queue.extend(unit.files_in(&path).cloned());
-        }
-    }
-    seen.retain(|path| unit.files.contains_key(path));
-    seen
 }

@@ -4,6 +4,7 @@ pub mod cost;
 mod document;
 pub mod fix;
 pub mod graph;
+mod reach;
 pub mod report;
 pub mod rules;
 mod targets;
@@ -47,7 +48,6 @@ impl Findings {
 #[derive(Clone, Copy)]
 pub struct Wanted {
     pub graph: bool,
-    /// Each playbook's links are followed anew, which is slow where all lead to one another.
     pub playbook_costs: bool,
 }
 

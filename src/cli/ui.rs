@@ -44,17 +44,24 @@ pub fn print_bytes(bytes: &[u8]) -> Result<()> {
     stream(bytes).map(drop)
 }
 
-/// Prints a part of the output, and returns whether anyone still reads it. A reader that has had enough is no error.
+/// Prints a part of the output, and returns whether anyone still reads it.
 pub fn stream(bytes: &[u8]) -> Result<bool> {
     let mut stdout = io::stdout().lock();
-    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+    is_still_read(stdout.write_all(bytes).and_then(|()| stdout.flush()))
+}
+
+/// A reader that has had enough is no error.
+pub fn is_still_read(written: io::Result<()>) -> Result<bool> {
+    match written {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
         result => result.map(|()| true).context("cannot write to stdout"),
     }
 }
 
 pub fn print_json(value: &impl Serialize) -> Result<()> {
-    print_bytes((serde_json::to_string_pretty(value)? + "\n").as_bytes())
+    let mut stdout = io::BufWriter::with_capacity(64 << 10, io::stdout().lock());
+    let written = serde_json::to_writer_pretty(&mut stdout, value).map_err(io::Error::from);
+    is_still_read(written.and_then(|()| writeln!(stdout)).and_then(|()| stdout.flush())).map(drop)
 }
 
 pub fn eprint(text: &str) {

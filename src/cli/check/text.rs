@@ -20,7 +20,7 @@ fn cost_tables(costs: &[Cost]) -> String {
     for (harness, playbook) in
         costs.iter().flat_map(|cost| cost.playbooks.iter().map(|playbook| (cost.harness.as_str(), playbook)))
     {
-        let row = (playbook.name.clone(), cell(playbook.size), playbook.files.len());
+        let row = (playbook.name.clone(), cell(playbook.size), playbook.files.count);
         playbooks.entry(row).or_default().push(harness);
     }
     let row = |((name, size, files), harnesses): (_, Vec<_>)| {
