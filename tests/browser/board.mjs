@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
+import { DatabaseSync } from "node:sqlite";
 import { open } from "./open.mjs";
 
 const MARKUP = '<img src=x onerror="document.title=1">';
@@ -118,6 +119,20 @@ await page.waitForTimeout(300);
 await page.mouse.up();
 await see("cancelled", card.locator(".head"));
 await see("Retry failed uploads", card);
+await page.keyboard.press("Escape");
+
+// An open card offers to hand on the job of an agent that goes silent.
+const { sessionId } = JSON.parse(gstack("agent", "report", "--name", "tester"));
+gstack("task", "add", "Explain the cache", "--action", "explain");
+gstack("agent", "next", "--session-id", sessionId);
+await see("reading", column("In progress"));
+await page.locator('[data-task="t6"]').click();
+await see("Explain the cache", card);
+const store = new DatabaseSync(".g-stack/run/tasks.sqlite", { timeout: 20_000 });
+store.exec("UPDATE attachments SET data = json_set(data, '$.heartbeat', '2020-01-01T00:00:00Z')");
+await page.getByLabel("Your answer").fill("Carry on");
+await press("Send answer");
+await see("queued for read", card);
 await page.keyboard.press("Escape");
 
 // Markup in a title, a question, a log, a finding, a file's name and a diff stays text.

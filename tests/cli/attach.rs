@@ -96,6 +96,7 @@ fn mcp_evidence_is_unknown_until_reported_holds_no_other_field_and_expires() {
     assert_eq!(agent(&sandbox)["state"], "not-responding");
     sandbox.dispatch().exits(1).says("is silent");
     assert_eq!(sandbox.jobs("t1"), "read:running");
+    assert_eq!(sandbox.task("t1")["can"], json!(["answer", "cancel"]));
     sandbox.run("task answer t1 carry-on").ok();
     assert!(sandbox.next_job(&sandbox.attach())["instructions"].as_str().unwrap().contains("carry-on"));
     sandbox.say("finish", &lost, CLAIMS).exits(1).says("not the one");

@@ -161,7 +161,8 @@ fn a_person_adds_answers_reads_and_applies_in_a_browser() {
     let mut node = sandbox.sealed(format!("{tools}/node"));
     node.arg(repository().join("tests/browser/board.mjs"))
         .env("PATH", format!("{}:/usr/bin:/bin", sandbox.path("../bin").display()));
-    sandbox.write("~/.config/g-stack/config.toml", "[roles.default]\nbackend = 'codex'");
+    sandbox
+        .write("~/.config/g-stack/config.toml", "roles = { default.backend = 'codex', explorer.backend = 'attached' }");
     node.envs([("REAL_TOOLS", &*tools), ("GSTACK", GSTACK)]).env("CHROMIUM", which::which("chromium").unwrap());
     node.envs(std::env::var("SCREENSHOTS").map(|folder| ("SCREENSHOTS", folder))).run().ok();
 }

@@ -10,7 +10,7 @@ const isOver = (task) => ["done", "applied", "discarded", "cancelled"].includes(
 /** @param {Task} task */
 const hasBegun = (task) => task.commit || task.round || task.question || (task.state && task.state !== "queued");
 /** @param {Task} task */
-const needsPerson = (task) => task.can.includes("answer") || task.can.includes("apply");
+const needsPerson = (task) => Boolean(task.question) || task.can.includes("apply");
 
 /** @type {Record<string, {columns: string[], place: (task: Task) => number}>} */
 const LAYOUTS = {
@@ -174,13 +174,17 @@ document.addEventListener("keydown", (event) => {
   byId("new").click();
 });
 
+/** Changes when the open card may have. An agent goes silent with no event. @param {State} state */
+const cardNews = ({ lastEvent, tasks }) =>
+  JSON.stringify([lastEvent, tasks.find((task) => task.id === address().get("task"))]);
+
 follow((next) => {
   const previous = state;
   state = next;
   Object.assign(saved, { project: next.project, drafts: next.drafts });
   render();
   if (previous) {
-    if (previous.lastEvent !== next.lastEvent || previous.queue.queued !== next.queue.queued) refreshCard();
+    if (cardNews(previous) !== cardNews(next)) refreshCard();
     return;
   }
   newTask.append(newTaskForm(next.actions));

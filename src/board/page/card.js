@@ -14,6 +14,8 @@ import { arrange, button, byId, clock, h, nodeCache, released } from "./dom.js";
 /** @type {Record<string, string>} */
 const DOING = { code: "coding", review: "reviewing", verify: "verifying", read: "reading", write: "writing" };
 
+const SILENT = "Its agent is silent, or in a long tool call. An answer takes the job from it, and queues it again.";
+
 const dialog = /** @type {HTMLDialogElement} */ (byId("card"));
 let cached = nodeCache();
 let isLoading = false;
@@ -94,7 +96,8 @@ function render(task) {
   const shown = diff;
   const parts = [
     cached("head", [task.phase, task.state, task.step, task.round], () => head(task)),
-    question && cached("question", [question, options], () => answerForm(id, question, options)),
+    can.includes("answer") &&
+      cached("question", [question, options], () => answerForm(id, question ?? SILENT, options)),
     cached("deeds", [can, shown?.commit], () => deeds(task, shown?.commit)),
     can.includes("revise") && cached("revise", null, () => reviseForm(id)),
     verdicts.length > 0 && cached("verdicts", verdicts, () => section("Findings", ...verdicts.map(verdict))),
