@@ -7,6 +7,8 @@ use regex::bytes::Regex;
 
 use crate::text::regex;
 
+const MASK: &str = "[masked]";
+
 const SHAPES: &str = r"(?x)
       sk-ant-[\w-]{32,} | sk-(?:proj|svcacct|admin|or-v1)-[\w-]{32,} | sk-[[:alnum:]]{32,}
     | gh[pousr]_[[:alnum:]]{36,} | github_pat_\w{50,} | glpat-[\w-]{20,} | npm_[[:alnum:]]{36,} | hf_[[:alnum:]]{34,}
@@ -20,6 +22,11 @@ pub fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
         .find_iter(text.as_bytes())
         .map(|found| found.range())
         .filter(|span| !ends_in_a_word(&text[..span.start]) && !is_placeholder(&text[span.clone()]))
+}
+
+/// Replaces only what is sure to be a credential, for text of which no other copy is kept.
+pub fn mask_certain(text: String) -> String {
+    crate::text::replace_ranges(&text, find(&text).map(|span| (span, MASK.into())).collect())
 }
 
 /// The letter of an escape in JSON is no part of a word.
@@ -81,7 +88,7 @@ fn masked(text: &str) -> Option<String> {
         // `token = read_token` and `token = self.next` are code.
         let is_code = number == 2 && !bytes.iter().any(u8::is_ascii_digit) && !text[..span.start].ends_with('=');
         let is_inside_a_word = span.start == found.start() && ends_in_a_word(&text[..span.start]);
-        (!is_code && !is_inside_a_word).then(|| (span, "[masked]".to_owned()))
+        (!is_code && !is_inside_a_word).then(|| (span, MASK.to_owned()))
     };
     let secrets: Vec<_> = ANY.find_iter(text.as_bytes()).filter_map(secret).collect();
     (!secrets.is_empty()).then(|| crate::text::replace_ranges(text, secrets))

@@ -5,6 +5,7 @@ use clap::builder::NonEmptyStringValueParser;
 
 use super::{Answer, ui};
 use crate::reflect::decisions::{self, Decision};
+use crate::secrets::mask_certain;
 use crate::text::count;
 
 /// Keep and show this project's log of decisions
@@ -57,8 +58,14 @@ pub fn run(args: Args) -> Result<Answer> {
     let project = crate::tasks::home_places()?.0.project;
     match args.command {
         Command::Add { step, decision, reason, evidence, result } => {
-            let row =
-                Decision { time: format!("{:.3}", jiff::Timestamp::now()), step, decision, reason, evidence, result };
+            let row = Decision {
+                time: format!("{:.3}", jiff::Timestamp::now()),
+                step,
+                decision: mask_certain(decision),
+                reason: mask_certain(reason),
+                evidence: evidence.map(mask_certain),
+                result: result.map(mask_certain),
+            };
             decisions::append(&project, &row)?;
             args.json.then(|| ui::print_json(&row)).transpose()?;
         }

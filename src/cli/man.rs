@@ -1,7 +1,7 @@
 //! `gstack man`
 
 use anyhow::{Context, Result};
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use clap::CommandFactory;
 
 use super::{Answer, Cli, ui};
@@ -18,11 +18,18 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Answer> {
     if let Some(folder) = &args.out {
         fs_err::create_dir_all(folder)?;
-        clap_mangen::generate_to(Cli::command(), folder).with_context(|| format!("cannot write to {folder}"))?;
+        let mut command = Cli::command().disable_help_subcommand(true);
+        command.build();
+        write_pages(&command, folder).with_context(|| format!("cannot write to {folder}"))?;
     } else {
         let mut page = Vec::new();
         clap_mangen::Man::new(Cli::command()).render(&mut page)?;
         ui::print_bytes(&page)?;
     }
     Ok(Answer::Yes)
+}
+
+fn write_pages(command: &clap::Command, folder: &Utf8Path) -> std::io::Result<()> {
+    clap_mangen::Man::new(command.clone()).source(concat!("gstack ", env!("CARGO_PKG_VERSION"))).generate_to(folder)?;
+    command.get_subcommands().try_for_each(|inner| write_pages(inner, folder))
 }

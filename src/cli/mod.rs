@@ -118,19 +118,24 @@ fn run(matches: &ArgMatches) -> Result<Answer> {
 }
 
 /// Only the chosen command's arguments are built. Help and errors speak of the others too.
-fn parse() -> ArgMatches {
-    Cli::command().try_get_matches().unwrap_or_else(|error| {
+fn parse() -> Result<ArgMatches, clap::Error> {
+    Cli::command().try_get_matches().or_else(|error| {
         if error.kind() == clap::error::ErrorKind::DisplayVersion {
-            error.exit()
+            return Err(error);
         }
         let mut whole = Cli::command();
         whole.build();
-        whole.get_matches()
+        whole.try_get_matches()
     })
 }
 
 pub fn main() -> ExitCode {
-    match run(&parse()) {
+    let result = match parse() {
+        Ok(matches) => run(&matches),
+        Err(error) if error.use_stderr() => error.exit(),
+        Err(help) => ui::is_still_read(help.print()).map(|_| Answer::Yes),
+    };
+    match result {
         Ok(Answer::Yes) => ExitCode::SUCCESS,
         Ok(Answer::No) => ExitCode::from(1),
         Err(error) => {

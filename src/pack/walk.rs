@@ -206,7 +206,12 @@ impl Walk<'_> {
                     let line = String::from_utf8(line.into())
                         .unwrap_or_else(|_| line.iter().copied().map(char::from).collect());
                     let line = text::without_bom(require_text(shown(&path), line.as_bytes())?);
-                    builder.add_line(None, line.trim_end_matches('\r')).ok();
+                    let line = line.trim_end_matches('\r');
+                    builder.add_line(None, line).ok();
+                    // People mean braces as alternatives, and git takes them as they are. Either way the file is unwanted.
+                    if line.contains(['{', '}']) {
+                        builder.add_line(None, &line.replace('{', "\\{").replace('}', "\\}")).ok();
+                    }
                 }
             }
         }

@@ -51,11 +51,12 @@ fn skills_are_found_at_any_depth_and_own_their_folder_less_nested_ones() {
 fn the_packs_own_ignore_files_count_and_outer_ones_do_not() {
     let sandbox = Sandbox::new();
     sandbox.write("../.gitignore", "*.md\n");
-    sandbox.write("../src/.gitignore", "\u{feff}node_modules/\r\n*.log\r\n/a/secret\r\n");
+    sandbox
+        .write("../src/.gitignore", "\u{feff}node_modules/\r\n*.log\r\n/a/secret\r\n{{out}}/\r\n*.{tmp,bak}\r\nx{\r\n");
     sandbox.write("../src/a/.ignore", "!keep.log\n.ignore\n");
     sandbox.skill("../src/node_modules/dep", "");
     sandbox.skill("../src/a", "");
-    for name in ["x.log", "keep.log", "secret"] {
+    for name in ["x.log", "keep.log", "secret", "{{out}}/x", "x.bak", "x{"] {
         sandbox.write(&format!("../src/a/{name}"), "");
     }
     install(&sandbox, "").ok();

@@ -166,17 +166,31 @@ fn completions_and_man_pages_cover_the_commands() {
     }
     sandbox.run("man").ok().prints(".TH gstack 1");
     sandbox.run("man --out man1").ok();
-    assert!(sandbox.read("man1/gstack-task-apply.1").contains("commit"));
+    let page = sandbox.read("man1/gstack-task-apply.1");
+    assert!(page.contains("commit") && page.contains(concat!("\"gstack ", env!("CARGO_PKG_VERSION"))));
 }
 
 #[test]
-fn a_closed_pipe_is_no_error() {
+fn a_closed_pipe_is_no_error_and_a_full_disk_is_one() {
     let sandbox = Sandbox::new();
-    for line in ["--help", "harnesses", "completions bash", "man", "schema config", "check --explain all", "task list"]
-    {
+    for line in [
+        "--help",
+        "--version",
+        "harnesses",
+        "harnesses --json",
+        "completions bash",
+        "man",
+        "schema config",
+        "check --explain all",
+        "task list",
+    ] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         let output = sandbox.command(line).stdout(writer).stderr(Stdio::piped()).output().unwrap();
         assert!(output.status.success() && output.stderr.is_empty(), "{line}: {output:?}");
+        if cfg!(target_os = "linux") {
+            let full = std::fs::File::create("/dev/full").unwrap();
+            sandbox.command(line).stdout(full).run().exits(2).says("cannot write to stdout");
+        }
     }
 }

@@ -24,6 +24,16 @@ fn rows_stay_whole_when_many_write_at_once_and_after_a_torn_one() {
     assert_eq!(Sandbox::new().run_unchanging("log show --json", 0).json(), json!([]));
 }
 
+#[test]
+fn the_log_keeps_no_credential_and_all_of_the_prose() {
+    let sandbox = Sandbox::new();
+    let token = ["ghp", "q7Rk2mZp9Wd4Ls8Nv3Tb6Hy1Jc5Fg0XaUe2K"].join("_");
+    let line = format!("log add --step a.b --decision {token} --evidence T={token} --result {token} --reason");
+    sandbox.command(&line).arg(format!("Basic authentication-middleware refused {token}")).run().ok();
+    sandbox.run("log show").ok().prints("Basic authentication-middleware refused [masked]");
+    assert!(!sandbox.read(".g-stack/run/decisions.jsonl").contains("ghp_"));
+}
+
 fn claims(text: &str) -> (Option<i32>, Value) {
     let sandbox = Sandbox::new();
     sandbox.write("src/a b.rs", "one\ntwo");
