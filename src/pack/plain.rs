@@ -82,7 +82,7 @@ pub fn load(root: &Utf8Path, spec: PackSpec, options: &LoadOptions) -> Result<Pa
     candidates.retain(|candidate| is_kept(&candidate.skill.name, &candidate.skill.folder));
     count_linked_folders_once(root, &mut candidates);
     let lists = candidates.iter_mut().map(|candidate| &mut candidate.folder.contents.files);
-    notes.extend(private::leave_out(lists.collect(), options));
+    notes.extend(private::leave_out(root, lists.collect(), options));
 
     // Outside every skill, the only fault is a linked skill that lies outside the pack.
     let mut faults = listing.rest.faults;

@@ -6,52 +6,70 @@ use camino::Utf8Path;
 
 use super::LoadOptions;
 use super::walk::Found;
-use crate::files::{self, shown};
+use crate::files::{self, below, join, shown};
 use crate::git::Git;
 
+/// A rule that ignores this name ignores its whole folder.
+const ANY_NAME: &str = ".gstack-any-other-name";
+
 /// Takes such files out of `lists`, and returns a note for each. Other files follow the pack's own rules alone.
-pub fn leave_out(lists: Vec<&mut Vec<Found>>, options: &LoadOptions) -> Vec<String> {
+pub fn leave_out(root: &Utf8Path, lists: Vec<&mut Vec<Found>>, options: &LoadOptions) -> Vec<String> {
+    let mut repositories: HashMap<_, Vec<_>> = HashMap::new();
+    let found = lists.iter().flat_map(|found| found.iter()).filter(|file| !options.is_fetched && !file.is_wanted);
+    for path in found.map(|file| &file.real).filter(|path| is_a_key(path.as_str()) || may_be_private(path.as_str())) {
+        if let Some(top) = path.ancestors().find(|folder| folder.join(".git").exists()) {
+            repositories.entry(top.as_str()).or_default().push(path.as_str());
+        }
+    }
+    let private: HashSet<_> =
+        repositories.into_iter().flat_map(|(top, paths)| private_in(top, root.as_str(), &paths)).collect();
     let note = |file: Found| format!("{} is left out: git ignores it, and it may hold credentials", shown(&file.real));
-    let paths = lists.iter().flat_map(|found| found.iter()).map(|file| file.real.as_path());
-    let suspects = matched_by_a_rule(paths.filter(|path| !options.is_fetched && may_hold_credentials(path)));
-    let is_private = |file: &mut Found| suspects.contains(file.real.as_str()) && is_ignored(&file.real);
+    let is_private = |file: &mut Found| private.contains(file.real.as_str());
     lists.into_iter().flat_map(|found| found.extract_if(.., is_private)).map(note).collect()
 }
 
-/// Asks git once for each repository, since most such names are harmless. Where it gives no answer, all of them count.
-fn matched_by_a_rule<'a>(paths: impl Iterator<Item = &'a Utf8Path>) -> HashSet<String> {
-    let mut repositories: HashMap<_, Vec<_>> = HashMap::new();
-    for path in paths {
-        if let Some(top) = path.ancestors().find(|folder| folder.join(".git").exists()) {
-            repositories.entry(top).or_default().push(path.as_str());
-        }
-    }
-    let mut matched = HashSet::new();
-    for (top, paths) in repositories {
-        let asked = paths.join("\0");
-        let git = Git::new(top, &["check-ignore", "--no-index", "--stdin", "-z"]).input(&*asked).output();
-        let answer = git.ok().filter(|git| matches!(git.status.code(), Some(0 | 1)));
-        let listed = answer.and_then(|git| String::from_utf8(git.stdout).ok()).unwrap_or(asked);
-        matched.extend(listed.split_terminator('\0').map(String::from));
-    }
-    matched
-}
-
-fn may_hold_credentials(path: &Utf8Path) -> bool {
-    let name = files::split(path.as_str()).1;
-    let ends_in = |ends: &[&str]| ends.iter().any(|end| name.ends_with(end));
-    let starts = [".env", ".netrc", ".npmrc", ".pypirc", "id_rsa", "id_ecdsa", "id_ed25519"];
-    let words = ["credential", "secret", "token", "service-account", "service_account"];
-    ends_in(&[".env", ".key", ".pem", ".p12", ".pfx"])
-        || (starts.iter().any(|start| name.starts_with(start)) && !ends_in(&[".example", ".sample", ".template"]))
-        || (ends_in(&[".json", ".yaml", ".yml", ".toml", ".txt"]) && words.iter().any(|word| name.contains(word)))
-}
-
-/// A rule that takes its whole folder, such as `vendor/`, says nothing of this file.
-fn is_ignored(path: &Utf8Path) -> bool {
-    let (folder, name) = files::split(path.as_str());
-    let ignores = |path: &str| {
-        Git::new(folder.into(), &["check-ignore", "--quiet", "--", path]).output().is_ok_and(|git| git.status.success())
+/// Those of a repository's `paths` that are private. It asks git twice at most.
+fn private_in(top: &str, pack: &str, paths: &[&str]) -> Vec<String> {
+    let ask = |git: Git| {
+        let listed = git.output().ok().and_then(|git| String::from_utf8(git.stdout).ok()).unwrap_or_default();
+        listed.split_terminator('\0').map(String::from).collect::<HashSet<_>>()
     };
-    ignores(name) && !ignores(".gstack-any-other-name")
+    let at_top = |path: &str| join(top, files::split(path).1);
+    let (any_at_top, any_in_pack) = (join(top, ANY_NAME), join(below(top, pack).map_or(top, |_| pack), ANY_NAME));
+    let asked = paths
+        .iter()
+        .flat_map(|path| [(*path).into(), at_top(path)])
+        .chain([&any_at_top, &any_in_pack].map(String::clone));
+    let asked = asked.collect::<Vec<_>>().join("\0");
+    let ignored = ask(Git::new(top.into(), &["check-ignore", "--no-index", "--stdin", "-z"]).input(asked));
+    // A rule that takes the whole pack, such as `vendor/`, says nothing of a name that is often harmless.
+    let is_singled_out = |path: &str| {
+        !ignored.contains(&any_in_pack) || (ignored.contains(&at_top(path)) && !ignored.contains(&any_at_top))
+    };
+    let suspects: Vec<_> =
+        paths.iter().filter(|path| ignored.contains(**path) && (is_a_key(path) || is_singled_out(path))).collect();
+    if suspects.is_empty() {
+        return Vec::new();
+    }
+    let tracked = ask(Git::new(top.into(), &["ls-files", "-z"]));
+    let is_untracked = |path: &&&str| below(top, path).is_some_and(|inside| !tracked.contains(inside));
+    suspects.into_iter().filter(is_untracked).map(ToString::to_string).collect()
+}
+
+fn is_a_key(path: &str) -> bool {
+    let name = files::split(path).1;
+    let starts = [".env", ".netrc", ".npmrc", ".pypirc", "id_rsa", "id_ecdsa", "id_ed25519"];
+    ends_in(name, &[".env", ".key", ".pem", ".p12", ".pfx"])
+        || (starts.iter().any(|start| name.starts_with(start)) && !ends_in(name, &[".example", ".sample", ".template"]))
+}
+
+fn may_be_private(path: &str) -> bool {
+    let name = files::split(path).1;
+    let words = ["credential", "secret", "token", "service-account", "service_account"];
+    name.contains(".local.")
+        || (ends_in(name, &[".json", ".yaml", ".yml", ".toml", ".txt"]) && words.iter().any(|word| name.contains(word)))
+}
+
+fn ends_in(name: &str, ends: &[&str]) -> bool {
+    ends.iter().any(|end| name.ends_with(end))
 }

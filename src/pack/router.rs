@@ -83,7 +83,7 @@ impl Layers {
         let is_visible = |path: &str| !path.split('/').any(|part| part.starts_with('.'));
         self.faults.extend(contents.faults.into_iter().filter(|fault| is_visible(walk::path_of(fault, shown(root)))));
         contents.files.retain(|found| is_visible(&found.path));
-        self.notes.extend(private::leave_out(vec![&mut contents.files], options));
+        self.notes.extend(private::leave_out(root, vec![&mut contents.files], options));
         let visible = contents.files.into_par_iter();
         let below: HashMap<_, _> = self.files.keys().map(|path| (text::fold_path(path), path.clone())).collect();
         for (path, loaded) in

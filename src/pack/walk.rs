@@ -24,6 +24,8 @@ pub struct Found {
     pub path: String,
     pub real: Utf8PathBuf,
     pub identity: Identity,
+    /// Whether a `!` line of the pack's ignore files asks for it.
+    pub is_wanted: bool,
 }
 
 #[derive(Default)]
@@ -95,11 +97,16 @@ impl Folder<'_> {
     }
 
     fn ignores(&self, path: &str, is_dir: bool) -> bool {
+        self.verdict(path, is_dir) == Some(true)
+    }
+
+    /// Whether the nearest rule for a path ignores it. `None` where there is no rule.
+    fn verdict(&self, path: &str, is_dir: bool) -> Option<bool> {
         let verdict = |folder: &Folder| {
             let matched = folder.ignore.as_ref()?.matched(below(&folder.path, path)?, is_dir);
             (!matched.is_none()).then(|| matched.is_ignore())
         };
-        self.ancestors().find_map(verdict).unwrap_or(false)
+        self.ancestors().find_map(verdict)
     }
 }
 
@@ -207,11 +214,10 @@ impl Walk<'_> {
                         .unwrap_or_else(|_| line.iter().copied().map(char::from).collect());
                     let line = text::without_bom(require_text(shown(&path), line.as_bytes())?);
                     let line = line.trim_end_matches('\r');
-                    builder.add_line(None, line).ok();
-                    // People mean braces as alternatives, and git takes them as they are. Either way the file is unwanted.
-                    if line.contains(['{', '}']) {
-                        builder.add_line(None, &line.replace('{', "\\{").replace('}', "\\}")).ok();
-                    }
+                    // The library reads braces as alternatives, and git does not.
+                    let literal =
+                        || line.replace("\\{", "{").replace("\\}", "}").replace('{', "\\{").replace('}', "\\}");
+                    builder.add_line(None, &if path.ends_with(".gitignore") { literal() } else { line.into() }).ok();
                 }
             }
         }
@@ -236,7 +242,7 @@ impl Walk<'_> {
             Ok(self.folder(real))
         } else if folder.is_installed {
             let identity = self.open_root.identity(self.inside(&real))?;
-            file(path, real.into(), identity)
+            file(folder, path, real.into(), identity)
         } else {
             Ok(Child::Skipped)
         }
@@ -267,7 +273,7 @@ impl Walk<'_> {
         } else if identity.kind().is_dir() {
             refuse("it is a link to a folder that holds it".into())
         } else {
-            file(path, real, identity)
+            file(folder, path, real, identity)
         }
     }
 }
@@ -277,11 +283,11 @@ fn is_misnamed_entry(path: &str) -> bool {
     files::split(path).1.trim_end_matches(".txt").eq_ignore_ascii_case(ENTRY_FILE)
 }
 
-fn file(path: &str, real: Utf8PathBuf, identity: Identity) -> io::Result<Child> {
+fn file(folder: &Folder, path: &str, real: Utf8PathBuf, identity: Identity) -> io::Result<Child> {
     if !identity.kind().is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
-    Ok(Child::File(Found { path: path.into(), real, identity }))
+    Ok(Child::File(Found { path: path.into(), real, identity, is_wanted: folder.verdict(path, false) == Some(false) }))
 }
 
 pub fn unusable(path: &Utf8Path, error: &io::Error) -> Diagnostic {

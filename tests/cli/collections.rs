@@ -51,9 +51,11 @@ fn skills_are_found_at_any_depth_and_own_their_folder_less_nested_ones() {
 fn the_packs_own_ignore_files_count_and_outer_ones_do_not() {
     let sandbox = Sandbox::new();
     sandbox.write("../.gitignore", "*.md\n");
-    sandbox
-        .write("../src/.gitignore", "\u{feff}node_modules/\r\n*.log\r\n/a/secret\r\n{{out}}/\r\n*.{tmp,bak}\r\nx{\r\n");
-    sandbox.write("../src/a/.ignore", "!keep.log\n.ignore\n");
+    sandbox.write(
+        "../src/.gitignore",
+        "\u{feff}node_modules/\r\n*.log\r\n/a/secret\r\n{{out}}/\r\n*.{md,txt}\r\n!*.{log,x}\r\nx\\{\r\n",
+    );
+    sandbox.write("../src/a/.ignore", "!keep.log\n.ignore\n*.{tmp,bak}\n");
     sandbox.skill("../src/node_modules/dep", "");
     sandbox.skill("../src/a", "");
     for name in ["x.log", "keep.log", "secret", "{{out}}/x", "x.bak", "x{"] {
@@ -225,7 +227,27 @@ fn credentials_that_the_repository_around_a_pack_ignores_are_not_copied() {
 }
 
 #[test]
-fn each_repository_in_a_pack_is_asked_once_about_its_harmless_names() {
+fn a_rule_for_a_folder_or_the_whole_pack_lets_no_credential_through() {
+    for (rules, installed) in [
+        ("private/\n*.local.*", "SKILL.md tokens.json"),
+        ("skills/", "SKILL.md me.local.md private/credentials.json tokens.json"),
+        ("*", "SKILL.md me.local.md private/credentials.json tokens.json"),
+        ("skills/\ncredentials.json", "SKILL.md me.local.md tokens.json"),
+    ] {
+        let sandbox = Sandbox::with_git();
+        sandbox.skill("../mono/skills/a", "");
+        sandbox.commit("../mono");
+        sandbox.write("../mono/.git/info/exclude", rules);
+        for name in ["private/.env", "private/prod.pem", "private/credentials.json", "tokens.json", "me.local.md"] {
+            sandbox.write(&format!("../mono/skills/a/{name}"), "");
+        }
+        sandbox.run("install --project --harness pi --pack ../mono/skills").ok().says(".env is left out");
+        assert_eq!(Vec::from_iter(sandbox.files(".pi/skills/a").into_keys()).join(" "), installed, "{rules}");
+    }
+}
+
+#[test]
+fn each_repository_in_a_pack_is_asked_twice_at_most() {
     let sandbox = Sandbox::with_git();
     for name in ["a", "b", "c", "own/d"] {
         sandbox.skill(&format!("../mono/skills/{name}"), "");
@@ -240,6 +262,5 @@ fn each_repository_in_a_pack_is_asked_once_about_its_harmless_names() {
     sandbox.fake("git", &format!("echo >> $LOG/calls; exec {} \"$@\"", which::which("git").unwrap().display()));
     sandbox.run("install --project --harness pi --pack ../mono/skills").ok().says("a.key is left").says(".env is left");
     assert_eq!(sandbox.files(".pi/skills").len(), 8);
-    // One for each repository, and two for each file that is left out.
-    assert_eq!(sandbox.logged("calls").lines().count(), 6);
+    assert_eq!(sandbox.logged("calls").lines().count(), 4);
 }
