@@ -130,10 +130,15 @@ pub fn follow(folder: &str, target: &str) -> Option<String> {
     Some(parts.join("/"))
 }
 
-/// The link target that leads from the file `from` to the file `to`.
+/// The path that leads from the file `from` to the file `to`.
 pub fn path_between(from: &str, to: &str) -> String {
-    const BREAKS_A_LINK: &percent_encoding::AsciiSet =
-        &percent_encoding::CONTROLS.add(b' ').add(b'(').add(b')').add(b'#').add(b'%');
-    let path = pathdiff::diff_utf8_paths(to, files::split(from).0).unwrap_or_else(|| to.into());
-    percent_encoding::utf8_percent_encode(path.as_str(), BREAKS_A_LINK).to_string()
+    pathdiff::diff_utf8_paths(to, files::split(from).0).map_or_else(|| to.into(), String::from)
+}
+
+/// The same as a link's target. Letters stay as they are, since a model opens what it reads.
+pub fn link_between(from: &str, to: &str) -> String {
+    let breaks_a_link = |c: char| c.is_ascii_control() || " ()#%".contains(c);
+    let encode =
+        |c: char| if breaks_a_link(c) { percent_encoding::percent_encode_byte(c as u8).into() } else { c.to_string() };
+    path_between(from, to).chars().map(encode).collect()
 }

@@ -43,7 +43,7 @@ impl VerbFunction {
             Error::from(ErrorKind::InvalidOperation).with_source(UnknownRole { role: role.into(), hint })
         })?;
         let page = state.lookup(PAGE).unwrap_or_default();
-        Ok(format!("[{role}]({})", markdown::path_between(page.as_str().unwrap_or_default(), path)))
+        Ok(format!("[{role}]({})", markdown::link_between(page.as_str().unwrap_or_default(), path)))
     }
 }
 

@@ -51,6 +51,18 @@ fn inner_skills_get_another_name_and_links_follow() {
 }
 
 #[test]
+fn a_path_that_a_model_is_to_open_keeps_its_letters() {
+    let sandbox = Sandbox::new();
+    sandbox.router_pack("pack");
+    sandbox.write("pack/skills/é b/SKILL.md", crate::support::skill_text("b", ""));
+    sandbox.write("pack/playbooks/发布 2.md", playbook("`../skills/é b/SKILL.md` [b](../skills/é%20b/SKILL.md)"));
+    sandbox.run("build --harness pi --pack pack --out out").ok();
+    assert!(sandbox.read("out/skills/acme/SKILL.md").contains("`playbooks/发布 2.md`"));
+    let links = "`../skills/é b/GUIDE.md` [b](../skills/é%20b/GUIDE.md)";
+    assert!(sandbox.read("out/skills/acme/playbooks/发布 2.md").contains(links));
+}
+
+#[test]
 fn verbs_stay_abstract_and_templates_see_the_harness_and_vars() {
     let sandbox = Sandbox::new();
     sandbox.router_pack("pack");

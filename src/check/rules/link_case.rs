@@ -25,6 +25,6 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
         let fault = document
             .fault(RULE.name, link.span.start..link.span.start + written.len(), message)
             .help(format!("the file is `{actual}`"));
-        found.push(fault.fix(written, markdown::path_between(&document.path, &actual)));
+        found.push(fault.fix(written, markdown::link_between(&document.path, &actual)));
     }
 }

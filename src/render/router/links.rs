@@ -15,21 +15,21 @@ impl RouterRenderer<'_> {
         if !markdown::is_markdown(path) || !(has_moved || may_name_a_moved_file) {
             return text.into();
         }
-        let retarget = |target: &str| {
+        let retarget = |target: &str, between: fn(&str, &str) -> String| {
             let source =
                 markdown::follow(files::split(path).0, target).filter(|source| self.pack.files.contains_key(source))?;
             let destination = self.installed_path(&source);
-            (has_moved || destination != source).then(|| markdown::path_between(&installed, &destination))
+            (has_moved || destination != source).then(|| between(&installed, &destination))
         };
         let outline = Outline::of(text);
         let links = outline.links.iter().filter(|link| text[link.span.clone()] == link.target).filter_map(|link| {
             let path_end = link.span.start + link.target.find(['#', '?']).unwrap_or(link.target.len());
-            Some((link.span.start..path_end, retarget(&link.relative()?.0)?))
+            Some((link.span.start..path_end, retarget(&link.relative()?.0, markdown::link_between)?))
         });
         let paths = outline.code_spans.iter().filter(|span| text[(*span).clone()].contains('/')).filter_map(|span| {
             let written = &text[span.clone()];
             let from_the_root = || Some(self.installed_path(written)).filter(|installed| installed != written);
-            Some((span.clone(), retarget(written).or_else(from_the_root)?))
+            Some((span.clone(), retarget(written, markdown::path_between).or_else(from_the_root)?))
         });
         text::replace_ranges(text, links.chain(paths).collect())
     }
