@@ -29,6 +29,8 @@ pub struct Companions<'a> {
     pub extras: ExtrasPlan<'a>,
     pub lock: Option<Lock>,
     pub clashes: Vec<Clash>,
+    /// The harnesses that the config lists.
+    pub selected: Vec<String>,
 }
 
 impl<'a> Sync<'a> {
@@ -109,6 +111,9 @@ impl<'a> Sync<'a> {
             .map(|(source, _)| source.id(store.site));
         let in_use: HashSet<_> = declared.chain(plan.packs_after().map(String::from)).collect();
         let extras = ExtrasPlan::new(&context.places.user, store, &plan, self.added_extras, self.dropped_extras)?;
-        Ok((plan, Companions { extras, lock: pins.changed(&in_use)?, clashes }))
+        Ok((
+            plan,
+            Companions { extras, lock: pins.changed(&in_use)?, clashes, selected: context.config.harnesses().into() },
+        ))
     }
 }

@@ -28,6 +28,21 @@ impl Manifest {
         Self { version: VERSION, installs }
     }
 
+    /// This manifest with the records of `old` for the files that differ only in their line endings. `None` if none do.
+    pub fn with_line_endings_of(&self, old: &Self) -> Option<Self> {
+        let has_crlf = |install: &Install| install.files.values().any(|record| record.lf_sha256.is_some());
+        let mut steady = self.installs.iter().chain(&old.installs).any(has_crlf).then(|| self.clone())?;
+        for install in &mut steady.installs {
+            let Some(old) = old.find(install) else { continue };
+            for (path, record) in &mut install.files {
+                if let Some(old) = old.files.get(path).filter(|old| old.matches(&record.hashes())) {
+                    (record.sha256, record.lf_sha256) = (old.sha256, old.lf_sha256);
+                }
+            }
+        }
+        (steady != *self).then_some(steady)
+    }
+
     pub fn find(&self, like: &Install) -> Option<&Install> {
         self.installs.iter().find(|install| install.key() == like.key())
     }

@@ -189,6 +189,37 @@ fn line_endings_that_the_pack_changes_do_arrive() {
 }
 
 #[test]
+fn a_checkout_with_other_line_endings_leaves_the_manifest_as_it_is() {
+    let sandbox = installed();
+    let committed = sandbox.read(".g-stack/manifest.json");
+    for is_copy_committed in [true, false] {
+        sandbox.remove(".g-stack/run");
+        [SOURCE, COPY].iter().for_each(|path| sandbox.write(path, "one\r\n"));
+        if !is_copy_committed {
+            sandbox.remove(COPY);
+        }
+        sandbox.run(INSTALL).ok();
+        assert_eq!(sandbox.read(".g-stack/manifest.json"), committed);
+        sandbox.run_unchanging(INSTALL, 0);
+        sandbox.run("status --project").ok();
+    }
+}
+
+#[test]
+fn the_advice_of_status_covers_a_harness_that_the_config_no_longer_lists() {
+    let sandbox = Sandbox::new();
+    let config = |harnesses| format!("[install]\nharnesses = {harnesses}\npacks = [{{ source = 'pack' }}]");
+    for harnesses in ["['pi', 'claude-code']", "['claude-code']"] {
+        sandbox.skill("pack/a", harnesses);
+        sandbox.write("g-stack.toml", config(harnesses));
+        sandbox.run("install").ok();
+    }
+    sandbox.run("status").exits(1).says("`gstack install --project --harness pi --dry-run`");
+    sandbox.run("install --project --harness pi").ok();
+    sandbox.run("status").ok();
+}
+
+#[test]
 fn line_endings_in_a_binary_file_are_content() {
     let sandbox = with_source();
     sandbox.write(SOURCE, "\0\n");

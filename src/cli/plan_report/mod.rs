@@ -39,6 +39,8 @@ pub struct Report {
     is_lock_stale: bool,
     clashes: Vec<Clash>,
     diffs: HashMap<String, String>,
+    /// The harnesses that the config lists.
+    selected: Vec<String>,
 }
 
 struct Part {
@@ -92,17 +94,22 @@ impl Report {
             is_lock_stale: false,
             clashes: Vec::new(),
             diffs: HashMap::new(),
+            selected: Vec::new(),
         }
     }
 
     /// `diffs` are by physical path.
-    pub fn with(mut self, Companions { extras, lock, clashes }: Companions, diffs: HashMap<String, String>) -> Self {
+    pub fn with(
+        mut self,
+        Companions { extras, lock, clashes, selected }: Companions,
+        diffs: HashMap<String, String>,
+    ) -> Self {
         let notes = &mut self.parts[0].applied.plan.notes;
         notes.extend(extras.notes);
         if lock.is_some() && (self.mode == Mode::Status || (self.dry_run && self.mode != Mode::Build)) {
             notes.push("g-stack.lock does not match the packs, and an install would change it".into());
         }
-        Self { settings: extras.changes, is_lock_stale: lock.is_some(), clashes, diffs, ..self }
+        Self { settings: extras.changes, is_lock_stale: lock.is_some(), clashes, diffs, selected, ..self }
     }
 
     pub fn drifted_files(&self) -> usize {
@@ -111,20 +118,27 @@ impl Report {
             + usize::from(self.is_lock_stale)
     }
 
-    /// The command that brings the drifted files up to date. A bare install covers only `g` or the config's packs.
+    /// The command that brings the drifted files up to date. A bare install covers only `g` or the config's packs, and
+    /// only the config's harnesses.
     pub fn install_command(&self) -> String {
         let drifted = self.parts.iter().flat_map(|Part { applied: Applied { plan, .. }, base, .. }| {
             let steps = plan.listed().filter(|step| step.action != Action::Unchanged);
             let targets: BTreeSet<_> = steps.map(|step| step.target).collect();
             targets.into_iter().map(|target| {
                 let install = &plan.targets[target].install;
-                (install.pack_folder(base).map_or_else(|| install.pack.clone(), String::from), install.declared)
+                let source = install.pack_folder(base).map_or_else(|| install.pack.clone(), String::from);
+                ((source, install.declared), install.harness.as_str())
             })
         });
-        let drifted: BTreeSet<_> = drifted.collect();
-        let needs_names = drifted.iter().any(|(source, is_declared)| !is_declared && source != BUILT_IN);
-        let named = drifted.iter().filter(|_| needs_names).filter_map(|(source, _)| shlex::try_quote(source).ok());
-        named.fold(format!("gstack install --{}", self.scope.name()), |command, source| command + " --pack " + &source)
+        let (packs, harnesses): (BTreeSet<_>, BTreeSet<_>) = drifted.unzip();
+        let mut command = format!("gstack install --{}", self.scope.name());
+        let is_selected = |harness: &&str| self.selected.iter().any(|name| name.eq_ignore_ascii_case(harness));
+        if !self.selected.is_empty() && !harnesses.iter().all(is_selected) {
+            command += &format!(" --harness {}", Vec::from_iter(harnesses).join(","));
+        }
+        let needs_names = packs.iter().any(|(source, is_declared)| !is_declared && source != BUILT_IN);
+        let named = packs.iter().filter(|_| needs_names).filter_map(|(source, _)| shlex::try_quote(source).ok());
+        named.fold(command, |command, source| command + " --pack " + &source)
     }
 
     pub fn show(&self, json: bool) -> Result<Answer> {

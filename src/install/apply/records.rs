@@ -48,6 +48,11 @@ impl Next {
                 shared.installs.iter().filter(|install| own_memory.iter().all(|local| local.key() != install.key()));
             Manifest::new(agreed.chain(own_memory.iter().copied()).cloned().collect())
         });
+        // Teammates check out other line endings, so only this machine's memory follows those.
+        let (shared, local) = match shared.with_line_endings_of(&plan.records.shared) {
+            Some(steady) => (steady, local.or(Some(shared))),
+            None => (shared, local),
+        };
         Self { shared, local, pending: Manifest::new(left_alone(&plan.records.pending)) }
     }
 
