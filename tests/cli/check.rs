@@ -137,3 +137,11 @@ fn a_bare_check_does_not_pass_over_the_projects_additions() {
     sandbox.write(".g-stack/content/playbooks/release.md", "{{ nope }}");
     sandbox.run("check").exits(1).prints("release.md");
 }
+
+#[test]
+fn a_bare_check_inside_a_pack_checks_that_pack() {
+    let sandbox = Sandbox::new();
+    sandbox.router_pack("pack");
+    sandbox.write("pack/playbooks/a.md", "---\ndescription: d\n---\n[x](gone.md)");
+    sandbox.command("check").current_dir(sandbox.path("pack/playbooks")).run().exits(1).prints("gone.md");
+}

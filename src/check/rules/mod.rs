@@ -72,6 +72,7 @@ mod quoted_boolean;
 mod substituted_text;
 mod template_error;
 mod text_above_header;
+mod unknown_harness;
 mod unknown_role;
 mod unknown_verb;
 mod unmapped_verb;
@@ -109,6 +110,7 @@ pub const ALL: &[Rule] = &[
     substituted_text::RULE,
     template_error::RULE,
     text_above_header::RULE,
+    unknown_harness::RULE,
     unknown_role::RULE,
     unknown_verb::RULE,
     unmapped_verb::RULE,

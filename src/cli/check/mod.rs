@@ -22,7 +22,7 @@ use crate::pack::Selection;
   gstack check ../skills --strict
   gstack check --explain broken-link")]
 pub struct Args {
-    /// A folder, a git URL, or `g` [default: ./pack.toml, ./content/pack.toml, skills here, the packs in g-stack.toml, g]
+    /// A folder, a git URL, or `g` [default: ./pack.toml, ./content/pack.toml, skills here, the packs in g-stack.toml, a pack.toml above, g]
     pack: Option<String>,
     #[command(flatten)]
     selection: Selection,

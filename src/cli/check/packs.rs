@@ -46,7 +46,11 @@ impl<'a> Checker<'a> {
         }
         let declared = packs::declared_packs(&self.places.project, &self.config)?;
         let declared: Vec<_> = declared.into_iter().map(|(source, config)| (source, Some(config))).collect();
-        self.check_each(if declared.is_empty() { &[(PackSource::BuiltIn, None)] } else { &declared })
+        if !declared.is_empty() {
+            return self.check_each(&declared);
+        }
+        let around = current.ancestors().find(|folder| folder.join(pack::SPEC_FILE).is_file());
+        self.check_each(&[(around.map_or(PackSource::BuiltIn, |folder| PackSource::Folder(folder.into())), None)])
     }
 
     fn check_each(&self, packs: &[(PackSource, Option<&PackConfig>)]) -> Result<(Vec<String>, Findings)> {
