@@ -7,13 +7,11 @@ use regex::bytes::Regex;
 
 use crate::text::regex;
 
-const MASK: &str = "[masked]";
-
 const SHAPES: &str = r"(?x)
       sk-ant-[\w-]{32,} | sk-(?:proj|svcacct|admin|or-v1)-[\w-]{32,} | sk-[[:alnum:]]{32,}
     | gh[pousr]_[[:alnum:]]{36,} | github_pat_\w{50,} | glpat-[\w-]{20,} | npm_[[:alnum:]]{36,} | hf_[[:alnum:]]{34,}
     | A[KS]IA[A-Z0-9]{16} | AIza[\w-]{35} | xox[abprs]-\d[\w-]{20,} | [sr]k_live_[[:alnum:]]{20,}
-    | -----BEGIN[A-Z\x20]*PRIVATE\x20KEY-----(?:\s|\\n|[[:alnum:]+/=]){60,}";
+    | -----BEGIN[A-Z\x20]*PRIVATE\x20KEY-----(?:(?:\s|\\r|\\n)*[[:alnum:]+/=]{20,}){3,}";
 
 /// Where `text` holds a credential. Placeholders and the issuers' own examples are left out.
 pub fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
@@ -22,11 +20,6 @@ pub fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
         .find_iter(text.as_bytes())
         .map(|found| found.range())
         .filter(|span| !ends_in_a_word(&text[..span.start]) && !is_placeholder(&text[span.clone()]))
-}
-
-/// Replaces only what is sure to be a credential, for text of which no other copy is kept.
-pub fn mask_certain(text: String) -> String {
-    crate::text::replace_ranges(&text, find(&text).map(|span| (span, MASK.into())).collect())
 }
 
 /// The letter of an escape in JSON is no part of a word.
@@ -87,8 +80,10 @@ fn masked(text: &str) -> Option<String> {
         let (span, bytes) = (secret.range(), secret.as_bytes());
         // `token = read_token` and `token = self.next` are code.
         let is_code = number == 2 && !bytes.iter().any(u8::is_ascii_digit) && !text[..span.start].ends_with('=');
+        // `Basic authentication-middleware` is prose.
+        let is_prose = number == 6 && bytes.iter().all(|byte| byte.is_ascii_lowercase() || b"-.".contains(byte));
         let is_inside_a_word = span.start == found.start() && ends_in_a_word(&text[..span.start]);
-        (!is_code && !is_inside_a_word).then(|| (span, MASK.to_owned()))
+        (!is_code && !is_prose && !is_inside_a_word).then(|| (span, "[masked]".to_owned()))
     };
     let secrets: Vec<_> = ANY.find_iter(text.as_bytes()).filter_map(secret).collect();
     (!secrets.is_empty()).then(|| crate::text::replace_ranges(text, secrets))

@@ -5,7 +5,7 @@ use clap::builder::NonEmptyStringValueParser;
 
 use super::{Answer, ui};
 use crate::reflect::decisions::{self, Decision};
-use crate::secrets::mask_certain;
+use crate::secrets::mask;
 use crate::text::count;
 
 /// Keep and show this project's log of decisions
@@ -61,10 +61,10 @@ pub fn run(args: Args) -> Result<Answer> {
             let row = Decision {
                 time: format!("{:.3}", jiff::Timestamp::now()),
                 step,
-                decision: mask_certain(decision),
-                reason: mask_certain(reason),
-                evidence: evidence.map(mask_certain),
-                result: result.map(mask_certain),
+                decision: mask(decision),
+                reason: mask(reason),
+                evidence: evidence.map(mask),
+                result: result.map(mask),
             };
             decisions::append(&project, &row)?;
             args.json.then(|| ui::print_json(&row)).transpose()?;

@@ -29,8 +29,9 @@ fn the_log_keeps_no_credential_and_all_of_the_prose() {
     let sandbox = Sandbox::new();
     let token = ["ghp", "q7Rk2mZp9Wd4Ls8Nv3Tb6Hy1Jc5Fg0XaUe2K"].join("_");
     let line = format!("log add --step a.b --decision {token} --evidence T={token} --result {token} --reason");
-    sandbox.command(&line).arg(format!("Basic authentication-middleware refused {token}")).run().ok();
-    sandbox.run("log show").ok().prints("Basic authentication-middleware refused [masked]");
+    let prose = "Basic authentication-middleware reads -----BEGIN PRIVATE KEY----- as text and the old parser cannot take it so we convert it first";
+    sandbox.command(&line).arg(format!("{prose}: {token} postgres://u:hunter2@h/db")).run().ok();
+    sandbox.run("log show").ok().prints(&format!("{prose}: [masked] postgres://u:[masked]@h/db"));
     assert!(!sandbox.read(".g-stack/run/decisions.jsonl").contains("ghp_"));
 }
 
