@@ -203,7 +203,9 @@ impl Queue {
             Some(Owner::Agent(session)) if job.token.as_deref() == Some(token) => {
                 Ok((job.clone(), self.beat(session, false)?.id))
             }
-            _ => refused(format!("that token is not the one of the claim on {id}")),
+            _ => refused(format!(
+                "that token is not the one of the claim on {id}. If it was, the job has been handed on; stop working on it"
+            )),
         }
     }
 

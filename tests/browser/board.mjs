@@ -72,6 +72,7 @@ await see("ready to apply", column("Done"));
 await page.keyboard.press("n");
 await page.getByLabel("Title").fill("Add a --quiet flag");
 await press("Save for later");
+await see("Add a --quiet flag", column("Propose"));
 gstack("task", "add", "Retry failed uploads");
 await see("Should a retry", column("Needs you"));
 gstack("task", "add", "Cache the parsed templates");
@@ -99,7 +100,8 @@ await see("applied", card);
 assert.match(readFileSync("a.txt", "utf8"), /^Hello, name 3\n2/);
 await page.keyboard.press("Escape");
 
-// A card opens although updates arrive while it loads.
+// A card opens although updates arrive while it loads. Nothing else moves once t2 is done.
+await page.locator('[data-task="t2"].done').waitFor();
 const [firstLoad, laterLoads] = [Promise.withResolvers(), Promise.withResolvers()];
 let loads = 0;
 await page.route("**/api/tasks/t1", (route) => (loads++ ? laterLoads : firstLoad).promise.then(() => route.continue()));
@@ -108,10 +110,9 @@ gstack("task", "cancel", "t3");
 await page.locator('[data-task="t3"].cancelled').waitFor();
 firstLoad.resolve();
 await see("Greet by name", card);
-laterLoads.resolve();
 await page.keyboard.press("Escape");
 
-// So does one that changes while the button is down.
+// So does one that changes while the button is down, and while the last card still loads.
 await page.locator('[data-task="t4"]').hover();
 await page.mouse.down();
 gstack("task", "cancel", "t4");
@@ -119,6 +120,7 @@ await page.waitForTimeout(300);
 await page.mouse.up();
 await see("cancelled", card.locator(".head"));
 await see("Retry failed uploads", card);
+laterLoads.resolve();
 await page.keyboard.press("Escape");
 
 // An open card offers to hand on the job of an agent that goes silent.
@@ -130,6 +132,7 @@ await page.locator('[data-task="t6"]').click();
 await see("Explain the cache", card);
 const store = new DatabaseSync(".g-stack/run/tasks.sqlite", { timeout: 20_000 });
 store.exec("UPDATE attachments SET data = json_set(data, '$.heartbeat', '2020-01-01T00:00:00Z')");
+await see("agent silent", column("In progress"));
 await page.getByLabel("Your answer").fill("Carry on");
 await press("Send answer");
 await see("queued for read", card);

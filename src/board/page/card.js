@@ -18,8 +18,8 @@ const SILENT = "Its agent is silent, or in a long tool call. An answer takes the
 
 const dialog = /** @type {HTMLDialogElement} */ (byId("card"));
 let cached = nodeCache();
-let isLoading = false;
-let isStale = false;
+/** The card that was opened last. */
+let opened = { id: "", isLoading: false, isStale: false };
 /** @type {import("./diff.js").Diff | null} */
 let diff = null;
 
@@ -28,7 +28,9 @@ export function status(task) {
   const [label, tone] = task.question
     ? ["needs you", "attention"]
     : task.state === "running"
-      ? [DOING[task.step ?? ""], "active"]
+      ? task.can.includes("answer")
+        ? ["agent silent", "attention"]
+        : [DOING[task.step ?? ""], "active"]
       : task.state
         ? [`queued for ${task.step}`, ""]
         : task.phase === "proposed"
@@ -48,6 +50,7 @@ function remember(id) {
 /** @param {string} id */
 export function openCard(id) {
   remember(id);
+  opened = { id, isLoading: false, isStale: false };
   cached = nodeCache();
   diff = null;
   dialog.replaceChildren();
@@ -61,20 +64,20 @@ dialog.addEventListener("click", (event) => event.target === dialog && event.off
 
 /** One load runs at a time and each is shown, so a stream of updates cannot keep the card empty. */
 export async function refreshCard() {
-  isStale = true;
-  if (isLoading) return;
-  isLoading = true;
-  while (isStale) {
-    isStale = false;
-    await load(address().get("task"));
+  const own = opened;
+  own.isStale = true;
+  if (own.isLoading) return;
+  own.isLoading = true;
+  const isOpen = () => own === opened && dialog.open;
+  while (own.isStale && isOpen()) {
+    own.isStale = false;
+    await load(own.id, isOpen);
   }
-  isLoading = false;
+  own.isLoading = false;
 }
 
-/** @param {string | null} id */
-async function load(id) {
-  if (!id) return;
-  const isOpen = () => address().get("task") === id;
+/** @param {string} id @param {() => boolean} isOpen */
+async function load(id, isOpen) {
   try {
     /** @type {Detail} */
     const task = await call(`tasks/${encodeURIComponent(id)}`);
@@ -96,8 +99,7 @@ function render(task) {
   const shown = diff;
   const parts = [
     cached("head", [task.phase, task.state, task.step, task.round], () => head(task)),
-    can.includes("answer") &&
-      cached("question", [question, options], () => answerForm(id, question ?? SILENT, options)),
+    can.includes("answer") && cached("question", [question, options], () => answerForm(id, question, options)),
     cached("deeds", [can, shown?.commit], () => deeds(task, shown?.commit)),
     can.includes("revise") && cached("revise", null, () => reviseForm(id)),
     verdicts.length > 0 && cached("verdicts", verdicts, () => section("Findings", ...verdicts.map(verdict))),
@@ -130,9 +132,9 @@ function head(task) {
   );
 }
 
-/** @param {string} id @param {string} question @param {string[]} options */
+/** @param {string} id @param {string | null} question @param {string[]} options */
 function answerForm(id, question, options) {
-  const { field, clear, labelled } = draftField("textarea", `answer ${id}`, "Your answer");
+  const { field, clear, labelled } = draftField("textarea", `${question ? "answer" : "hand on"} ${id}`, "Your answer");
   const offered = options.map((option) => h("button", { value: option }, option));
   /** @param {HTMLElement | null} submitter */
   const send = async (submitter) => {
@@ -144,7 +146,7 @@ function answerForm(id, question, options) {
   return h(
     "section",
     { className: "question" },
-    form(send, h("p", { className: "prose" }, question), labelled, buttons),
+    form(send, h("p", { className: "prose" }, question ?? SILENT), labelled, buttons),
   );
 }
 
