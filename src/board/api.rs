@@ -132,7 +132,7 @@ async fn act(
         "answer" => queue.answer(id, &text),
         "revise" => queue.revise(id, &text),
         "cancel" => queue.cancel(id),
-        "discard" => queue.discard(id),
+        "discard" => queue.discard(id).map(drop),
         "apply" => queue.apply(id, Some(&commit.context("apply needs the commit that was shown")?)).map(drop),
         _ => bail!("there is no action `{name}`"),
     })

@@ -12,6 +12,7 @@ use crate::tasks::Queue;
 use crate::tasks::add::NewTask;
 use crate::tasks::diff::Diff;
 use crate::tasks::model::{Event, State, TaskId, name_of};
+use crate::tasks::person::Pruned;
 use crate::tasks::view::{Detail, Summary};
 use crate::text::{count, cut, printable};
 use crate::{files, limits};
@@ -121,13 +122,15 @@ pub fn run(args: Args) -> Result<Answer> {
             return queue.mark_shown(id, &diff.commit).map(|()| Answer::Yes);
         }
         Command::Prune => {
-            let mut backups = serde_json::Map::new();
-            let ids = queue.prune(|id, folder| {
-                ui::note(&format!("the work that only the worktree of {id} held is saved in {folder}"));
-                backups.insert(id.to_string(), folder.as_str().into());
-            })?;
-            let text = format!("Pruned {}.\n", count(ids.len(), "task"));
-            return print(json!({ "pruned": ids, "backups": backups }), text).map(|()| Answer::Yes);
+            let Pruned { ids, saved, kept } = queue.prune()?;
+            saved.iter().for_each(|(_, saved)| ui::note(&saved.notice));
+            kept.iter().for_each(|(_, why)| ui::error(why));
+            let backups: serde_json::Map<_, _> =
+                saved.into_iter().map(|(id, saved)| (id.to_string(), saved.folder.into())).collect();
+            let json =
+                json!({ "pruned": ids, "backups": backups, "kept": Vec::from_iter(kept.iter().map(|(id, _)| id)) });
+            return print(json, format!("Pruned {}.\n", count(ids.len(), "task")))
+                .map(|()| Answer::yes_if(kept.is_empty()));
         }
         Command::Answer { id, text } => queue.answer(id, &text).map(|()| id),
         Command::Revise { id, text } => queue.revise(id, &text.unwrap_or_default()).map(|()| id),
@@ -141,7 +144,10 @@ pub fn run(args: Args) -> Result<Answer> {
             }
             Ok(id)
         }
-        Command::Discard { id } => queue.discard(id).map(|()| id),
+        Command::Discard { id } => {
+            queue.discard(id)?.inspect(|saved| ui::note(&saved.notice));
+            Ok(id)
+        }
     };
     let summary = queue.detail(changed?)?.summary;
     if summary.state == Some(State::Queued) {
@@ -198,6 +204,8 @@ pub fn table(tasks: &[Summary]) -> String {
 }
 
 pub fn event_line(event: &Event, bytes: usize) -> String {
+    // A note may end in the path where work was saved.
+    let bytes = if event.kind == "note" { usize::MAX } else { bytes };
     let text = printable(&cut(event.text.trim(), bytes)).replace('\n', "\n    ");
     format!(
         "{} {} {} {text}\n",

@@ -1,10 +1,9 @@
 //! What a person decides about a task. The command line and the board both call these.
 
 use anyhow::{Context, Result, ensure};
-use camino::Utf8PathBuf;
 
 use super::model::{Job, Owner, Phase, State, Step, Task, TaskId, name_of};
-use super::workspace::{Merged, Workspace};
+use super::workspace::{Merged, Saved, Workspace};
 use super::{Queue, WORKER_VARIABLE, actions, refused};
 use crate::error::hinted;
 use crate::{limits, platform};
@@ -118,13 +117,13 @@ impl Queue {
         self.close(id, Phase::Cancelled)
     }
 
-    pub fn discard(&self, id: TaskId) -> Result<()> {
+    pub fn discard(&self, id: TaskId) -> Result<Option<Saved>> {
         self.require_person("discard")?;
         let _lock = self.places.project.lock("decisions.lock")?;
         self.close(id, Phase::Discarded)?;
         let task = self.store.task(id)?;
         let Some(workspace) = task.base.is_some().then(|| Workspace::new(self, &task)).transpose()? else {
-            return Ok(());
+            return Ok(None);
         };
         // Work that was cut short stays reachable under the task's ref too.
         if workspace.is_open(&task)? {
@@ -132,7 +131,7 @@ impl Queue {
                 .freeze(&task)
                 .with_context(|| format!("{id} is discarded, but its worktree stays until `gstack task prune`"))?;
         }
-        workspace.remove()
+        workspace.back_up_and_remove(&task)
     }
 
     fn close(&self, id: TaskId, phase: Phase) -> Result<()> {
@@ -208,21 +207,35 @@ impl Queue {
     }
 
     /// Forgets the tasks that were applied, discarded or cancelled, with their worktrees and refs.
-    /// `on_backup` hears where the work went that only a worktree held.
-    pub fn prune(&self, mut on_backup: impl FnMut(TaskId, Utf8PathBuf)) -> Result<Vec<TaskId>> {
+    pub fn prune(&self) -> Result<Pruned> {
         self.require_person("prune")?;
-        let closed: Vec<_> = self.store.tasks()?.into_iter().filter(|task| task.progress.is_closed()).collect();
-        for task in &closed {
+        let mut pruned = Pruned::default();
+        for task in self.store.tasks()?.into_iter().filter(|task| task.progress.is_closed()) {
             // One that was cancelled during its snapshot has a ref, but no base. Outside a repository there is neither.
             let has_worktree = actions::get(&task.action)?.step == Step::Code;
-            if let Some(workspace) = has_worktree.then(|| Workspace::new(self, task).ok()).flatten() {
-                workspace.back_up_unfrozen(task)?.into_iter().for_each(|folder| on_backup(task.id, folder));
-                workspace.remove().and_then(|()| workspace.drop_references())?;
+            if let Some(workspace) = has_worktree.then(|| Workspace::new(self, &task).ok()).flatten() {
+                match workspace.back_up_and_remove(&task) {
+                    Ok(saved) => pruned.saved.extend(saved.map(|saved| (task.id, saved))),
+                    Err(why) => {
+                        pruned.kept.push((task.id, why));
+                        continue;
+                    }
+                }
+                workspace.drop_references()?;
             }
             self.store.write(|| self.store.delete_task(task.id))?;
+            pruned.ids.push(task.id);
         }
-        Ok(closed.iter().map(|task| task.id).collect())
+        Ok(pruned)
     }
+}
+
+#[derive(Default)]
+pub struct Pruned {
+    pub ids: Vec<TaskId>,
+    pub saved: Vec<(TaskId, Saved)>,
+    /// The tasks whose work could not be saved, with why.
+    pub kept: Vec<(TaskId, anyhow::Error)>,
 }
 
 /// Whether its result is in the user's files, or it has none to put there.

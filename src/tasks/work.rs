@@ -54,7 +54,10 @@ pub fn prepare<'a>(queue: &'a Queue, job: &Job) -> Result<Assignment<'a>> {
     }
     if let Some(workspace) = &workspace {
         workspace.open(&task)?;
-        (job.step != Step::Code).then(|| workspace.reset(workspace::commits(&task)?.1)).transpose()?;
+        if job.step != Step::Code {
+            workspace.back_up_edits(&task)?;
+            workspace.reset(workspace::commits(&task)?.1)?;
+        }
     }
     let folder = workspace.as_ref().map_or_else(|| project.clone(), Workspace::folder);
     match &task.change {

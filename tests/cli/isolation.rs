@@ -208,25 +208,67 @@ fn pruned(sandbox: &Sandbox) -> std::path::PathBuf {
 }
 
 #[test]
-fn prune_saves_what_only_a_worktree_holds() {
-    for is_damaged in [false, true] {
-        let sandbox = done("echo > made.txt");
+fn what_only_a_worktree_holds_is_saved_before_any_command_would_lose_it() {
+    let stuck = format!("[ $n -gt 2 ] || [ $role = verifier ] || exit 1; {}", block(PASS));
+    for (before, after) in [
+        ("cancel t1", "task prune"),
+        ("list", "task discard t1"),
+        ("revise t1", "task cancel t1, task prune"),
+        ("revise t1", "task discard t1"),
+        ("revise t1", "dispatch"),
+        ("show t1", "task answer t1 again, dispatch"),
+    ] {
+        let sandbox = Sandbox::with_tasks("setup = ['echo > from-setup']");
+        sandbox.workers("echo $n > made.txt", &if after.contains("answer") { stuck.clone() } else { block(PASS) });
+        sandbox.add_task("One");
+        sandbox.dispatch();
+        sandbox.write("moved-on.txt", "");
+        sandbox.run(&format!("task {before}")).ok();
         let worktree = worktree_file(&sandbox, "");
-        sandbox.run("task cancel t1").ok();
-        let edits = ["a.txt", "ignored.env", "new/mine é.txt"];
+        let edits = ["a.txt", "new/mine é.txt", "ignored.env"];
         edits.iter().for_each(|path| sandbox.write(worktree.join(path).to_str().unwrap(), path));
-        std::fs::remove_file(worktree.join("staged.txt")).unwrap();
-        if is_damaged {
-            std::fs::write(worktree.join(".git"), "").unwrap();
-        }
-        let saved = sandbox.files(pruned(&sandbox).to_str().unwrap());
-        assert!(edits.iter().all(|path| saved[*path] == path.as_bytes()) && !worktree.exists());
-        assert_eq!(saved.len() == edits.len(), !is_damaged, "{saved:?}");
-        assert_eq!(sandbox.git("", "worktree list").lines().count(), 1);
+        std::fs::remove_file(worktree.join("g-stack.toml")).unwrap();
+
+        let last = after.split(", ").map(|line| sandbox.run(line).ok()).last().unwrap();
+        let folder = last.stderr.split("is saved in ").nth(1).expect(after).lines().next().unwrap();
+        let lost = &edits[..if worktree.exists() { 2 } else { 3 }];
+        assert!(
+            sandbox.files(folder) == lost.iter().map(|path| (path.to_string(), path.as_bytes().into())).collect(),
+            "{before}, {after}: {}",
+            last.stderr
+        );
     }
     let sandbox = done("echo > made.txt");
     sandbox.run("task cancel t1").ok();
     assert_eq!(sandbox.run("task prune").ok().stderr, "");
+}
+
+#[test]
+fn prune_keeps_a_worktree_whose_work_it_cannot_save() {
+    use std::os::unix::ffi::OsStrExt;
+    // Only Linux takes any bytes for a name.
+    for name in [&b".git"[..], b"caf\xe9"].into_iter().take(if cfg!(target_os = "linux") { 2 } else { 1 }) {
+        let sandbox = done("echo > made.txt");
+        let worktree = worktree_file(&sandbox, "");
+        std::fs::write(worktree.join(std::ffi::OsStr::from_bytes(name)), "mine").unwrap();
+        sandbox.run("task cancel t1").ok();
+        assert_eq!(sandbox.run("task prune --json").exits(1).says("and delete it").json()["kept"][0], "t1");
+        std::fs::remove_dir_all(worktree).unwrap();
+        sandbox.run("task prune").ok().prints("1 task");
+        assert_eq!(sandbox.git("", "worktree list").lines().count(), 1);
+    }
+}
+
+#[test]
+fn a_persons_repair_after_a_failed_setup_joins_the_change() {
+    let sandbox = Sandbox::with_tasks("setup = ['echo again >> from-setup; test -f fix.txt']");
+    sandbox.add_task("One");
+    sandbox.dispatch().exits(1);
+    std::fs::write(worktree_file(&sandbox, "fix.txt"), "mine").unwrap();
+    sandbox.run("task answer t1 again").ok();
+    sandbox.dispatch().ok();
+    sandbox.run("task apply t1").ok();
+    assert!(sandbox.read("fix.txt") == "mine" && !sandbox.exists("from-setup"));
 }
 
 #[test]
@@ -305,6 +347,9 @@ fn work_inside_a_submodule_is_named_and_kept() {
         sandbox.dispatch().ok();
         let (file, run) = (worktree_file(&sandbox, "lib/v"), sandbox.run("task apply t1").ok());
         assert_eq!([file.exists(), run.stderr.contains("submodule holds work, in lib")], [is_kept; 2], "{coder}");
+        let has_own_commits = is_kept && coder.contains(fetch);
+        sandbox.run("task prune").exits(has_own_commits.into());
+        assert_eq!(file.exists(), has_own_commits, "{coder}");
     }
 }
 
@@ -320,13 +365,28 @@ fn apply_keeps_a_private_file_private_and_an_edit_that_git_was_told_to_overlook(
 }
 
 #[test]
-fn a_private_file_stays_private_under_a_new_name() {
-    let sandbox =
-        done("mkdir in; sed 's/^1$/one/' a.txt > in/b.txt; rm a.txt; mv staged.txt run; chmod +x run; echo x > new");
-    ["a.txt", "staged.txt"].iter().for_each(|path| sandbox.chmod(path, 0o600));
+fn a_private_file_or_folder_stays_private_under_a_new_name() {
+    let sandbox = Sandbox::with_tasks("");
+    let moves = [
+        ("a.txt", 0o600, "in/b.txt", 0o600),
+        ("plain", 0o600, "run", 0o700),
+        ("script", 0o744, "script2", 0o744),
+        ("one/key", 0o640, "one/key2", 0o640),
+        ("two/key", 0o644, "three/key", 0o644),
+    ];
+    for (old, mode, ..) in moves {
+        sandbox.write(old, format!("{old}\n").repeat(20));
+        sandbox.chmod(old, mode);
+    }
+    ["one", "two"].iter().for_each(|folder| sandbox.chmod(folder, 0o700));
+    let coder: String = moves.iter().map(|(old, _, new, _)| format!("mv {old} {new}; ")).collect();
+    sandbox.workers(&format!("mkdir in three; {coder} echo more >> in/b.txt; chmod +x run"), &block(PASS));
+    sandbox.add_task("One");
+    sandbox.dispatch().ok();
     sandbox.run("task apply t1").ok();
     let mode = |path| sandbox.path(path).metadata().unwrap().permissions().mode() & 0o777;
-    assert_eq!(["in/b.txt", "run", "new"].map(mode), [0o600, 0o700, mode("untracked.txt")]);
+    assert_eq!(moves.map(|(_, _, new, _)| mode(new)), moves.map(|(.., kept)| kept));
+    assert_eq!(["one", "three", "in"].map(mode), [0o700, 0o700, mode(".git")]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::{Context, Result, bail};
 
 use super::snapshot::{ABSENT, Difference, GITLINK, Snapshot};
-use super::{BEFORE_SETUP, BY_SETUP, SPEC_LINKS_FILE, Workspace, commits};
+use super::{BASE, BEFORE_SETUP, BY_FAILED_SETUP, BY_SETUP, FROZEN, SPEC_LINKS_FILE, Workspace, commits};
 use crate::files;
 use crate::tasks::model::Task;
 
@@ -14,17 +14,25 @@ impl Workspace<'_> {
         self.note(BY_SETUP).exists()
     }
 
-    /// Runs `setup`, and records what it changed. What an earlier, failed attempt left counts as its doing too.
+    /// Runs `setup`, and records what it changed. That of a failed run counts too, and a person's repair after it does not.
     pub fn set_up(&self, setup: impl FnOnce() -> Result<()>) -> Result<()> {
         let tree = || Snapshot::of(|arguments| self.in_worktree(arguments)).map(|snapshot| snapshot.tree);
         let before = self.read_note(BEFORE_SETUP)?.map_or_else(tree, Ok)?;
         files::publish(&self.note(BEFORE_SETUP), before.as_bytes())?;
-        setup()?;
-        files::publish(&self.note(BY_SETUP), self.difference(&before, &tree()?)?.as_bytes())
+        let result = setup();
+        let record = || {
+            let note = if result.is_ok() { BY_SETUP } else { BY_FAILED_SETUP };
+            let changes = self.read_note(note)?.unwrap_or_default() + &self.difference(&before, &tree()?)?;
+            files::publish(&self.note(note), changes.as_bytes())?;
+            self.forget(&[BEFORE_SETUP])
+        };
+        let recorded = record();
+        result.and(recorded)
     }
 
     pub(super) fn by_setup(&self) -> Result<Vec<Difference>> {
-        Ok(Difference::list(&self.read_note(BY_SETUP)?.unwrap_or_default()))
+        let notes = [self.read_note(BY_FAILED_SETUP)?, self.read_note(BY_SETUP)?];
+        Ok(notes.iter().flatten().flat_map(|note| Difference::list(note)).collect())
     }
 
     /// The worktree's files as a tree, without the spec links and what is still as `setup` left it.
@@ -32,14 +40,16 @@ impl Workspace<'_> {
         let snapshot = Snapshot::of(|arguments| self.in_worktree(arguments))?;
         let git = |arguments: &[&str]| self.in_worktree(arguments).env("GIT_INDEX_FILE", snapshot.index.as_str());
         let listed = git(&["ls-files", "-z", "--stage"]).text()?;
-        let entries: HashMap<_, _> = listed
+        let mut entries: HashMap<_, _> = listed
             .split('\0')
             .filter_map(|entry| entry.split_once(" 0\t"))
             .map(|(entry, path)| (path, entry))
             .collect();
         let mut undo = format!("{ABSENT} {}\t{}\0", snapshot.tree, files::join(&self.prefix, SPEC_LINKS_FILE));
-        for Difference { path, before, after } in self.by_setup()? {
-            if entries.get(&*path).map_or(after.starts_with(ABSENT), |entry| *entry == after) {
+        let by_setup = self.by_setup()?;
+        for Difference { path, before, after } in by_setup.iter().rev() {
+            if entries.get(&**path).map_or(after.starts_with(ABSENT), |entry| entry == after) {
+                entries.insert(path, before);
                 undo += &format!("{before}\t{path}\0");
             }
         }
@@ -47,12 +57,13 @@ impl Workspace<'_> {
         git(&["write-tree"]).text()
     }
 
-    /// How the worktree differs from the task's commit.
+    /// How the worktree differs from the task's commit or, if that has moved to a new snapshot, from what was moved.
     pub fn edits(&self, task: &Task) -> Result<Vec<Difference>> {
-        if !self.is_open(task)? {
-            return Ok(Vec::new());
-        }
-        self.changes(commits(task)?.1, &self.work()?)
+        let known = match self.is_open(task)? {
+            true => Some(commits(task)?.1.into()),
+            false => self.read_note(FROZEN)?.or(self.read_note(BASE)?).filter(|_| self.worktree.exists()),
+        };
+        known.map_or(Ok(Vec::new()), |known| self.changes(&known, &self.work()?))
     }
 
     /// Commits the worktree. `None` if it is no different from the snapshot.
@@ -66,6 +77,7 @@ impl Workspace<'_> {
                 self.worktree.join(&nested.path)
             );
         }
+        files::publish(&self.note(FROZEN), tree.as_bytes())?;
         (!changes.is_empty()).then(|| self.commit(&tree, head, "change")).transpose()
     }
 }

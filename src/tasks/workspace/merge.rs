@@ -7,7 +7,6 @@ use camino::Utf8Path;
 
 use super::snapshot::{Difference, Snapshot};
 use super::{Workspace, commits};
-use crate::platform::{self, Identity};
 use crate::tasks::model::Task;
 
 pub enum Merged {
@@ -70,26 +69,8 @@ impl Workspace<'_> {
         if !blocked.is_empty() {
             return Ok(Merged::Blocked(blocked));
         }
-        // git makes each file anew, and knows no permission but the execute bit.
-        let regular =
-            |path: &str| Identity::of_entry(self.top.join(path).as_str()).ok().filter(|file| file.kind().is_file());
-        let renames = self.renames(&now.tree, &merged, &changes)?;
-        let before: Vec<_> = changes
-            .iter()
-            .filter_map(|change| Some((change, regular(renames.get(&change.path).unwrap_or(&change.path))?)))
-            .collect();
-        with_index(&["read-tree", "-m", "-u", "--no-sparse-checkout", &now.tree, &merged]).bytes()?;
-        for (change, old) in before {
-            let Some(new) = regular(&change.path) else { continue };
-            let permissions = if change.keeps_its_mode() {
-                old.permissions()
-            } else {
-                platform::permissions(new.is_executable(), Some(&old))
-            };
-            // Some file systems have none to set.
-            std::fs::set_permissions(self.top.join(&change.path), permissions).ok();
-        }
-        Ok(Merged::Clean)
+        let write = with_index(&["read-tree", "-m", "-u", "--no-sparse-checkout", &now.tree, &merged]);
+        self.keeping_permissions(&changes, &self.renames(&now.tree, &merged, &changes)?, write).map(|()| Merged::Clean)
     }
 
     /// The old name of each file that has a new one.

@@ -1,13 +1,16 @@
 //! A task's git worktree. The user's index and branch are never touched.
 
+mod backup;
 mod freeze;
 mod left_out;
 mod merge;
+mod permissions;
 mod snapshot;
 
 use std::collections::HashSet;
 
 use anyhow::{Context, Result, ensure};
+pub use backup::Saved;
 use camino::Utf8PathBuf;
 pub use merge::Merged;
 use snapshot::{Difference, Snapshot};
@@ -21,9 +24,16 @@ use crate::{files, limits};
 
 pub const SPEC_LINKS_FILE: &str = ".g-stack/spec-links.json";
 
-/// The notes beside a worktree: the snapshot that it stands on, its tree before `setup`, and what `setup` changed.
+// The notes beside a worktree.
+/// The snapshot that it stands on.
 const BASE: &str = "base";
+/// Its tree when it was last frozen.
+const FROZEN: &str = "frozen";
+/// Its tree before the latest run of `setup`.
 const BEFORE_SETUP: &str = "before";
+/// What the failed runs of `setup` changed, in order.
+const BY_FAILED_SETUP: &str = "failed";
+/// What its successful run changed.
 const BY_SETUP: &str = "setup";
 
 pub struct Workspace<'a> {
@@ -127,8 +137,9 @@ impl<'a> Workspace<'a> {
         match self.read_note(BASE)?.filter(|_| self.worktree.join(".git").exists()) {
             Some(on) if on == base => return Ok(()),
             Some(_) => {
+                self.back_up_edits(task)?;
                 // Other files may need another setup.
-                self.forget(&[BEFORE_SETUP, BY_SETUP])?;
+                self.forget(&[FROZEN, BEFORE_SETUP, BY_FAILED_SETUP, BY_SETUP])?;
                 self.reset(head)?;
             }
             None => {
@@ -196,9 +207,10 @@ impl<'a> Workspace<'a> {
     }
 
     pub fn remove(&self) -> Result<()> {
-        self.forget(&[BASE, BEFORE_SETUP, BY_SETUP])?;
-        if self.worktree.exists() {
-            fs_err::remove_dir_all(&self.worktree)?;
+        let is_known = self.worktree.exists() || self.note(BASE).exists();
+        self.forget(&[BASE, FROZEN, BEFORE_SETUP, BY_FAILED_SETUP, BY_SETUP])?;
+        self.worktree.exists().then(|| fs_err::remove_dir_all(&self.worktree)).transpose()?;
+        if is_known {
             // With the folder gone, this drops git's record of it. It fails where there is none.
             let _lock = self.queue.places.project.lock("worktrees.lock")?;
             self.git(&["worktree", "remove", "--force", "--force", self.worktree.as_str()]).output()?;
