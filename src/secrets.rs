@@ -11,7 +11,7 @@ const SHAPES: &str = r"(?x)
       sk-ant-[\w-]{32,} | sk-(?:proj|svcacct|admin|or-v1)-[\w-]{32,} | sk-[[:alnum:]]{32,}
     | gh[pousr]_[[:alnum:]]{36,} | github_pat_\w{50,} | glpat-[\w-]{20,} | npm_[[:alnum:]]{36,} | hf_[[:alnum:]]{34,}
     | A[KS]IA[A-Z0-9]{16} | AIza[\w-]{35} | xox[abprs]-\d[\w-]{20,} | [sr]k_live_[[:alnum:]]{20,}
-    | -----BEGIN[A-Z\x20]*PRIVATE\x20KEY-----(?:(?:\s|\\r|\\n)*[[:alnum:]+/=]{20,}){3,}";
+    | -----BEGIN[A-Z\x20]*PRIVATE\x20KEY-----(?:\s|\\n|[[:alnum:]+/=]){60,}";
 
 /// Where `text` holds a credential. Placeholders and the issuers' own examples are left out.
 pub fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
@@ -20,6 +20,16 @@ pub fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
         .find_iter(text.as_bytes())
         .map(|found| found.range())
         .filter(|span| !ends_in_a_word(&text[..span.start]) && !is_placeholder(&text[span.clone()]))
+        .filter(|span| !is_prose(&text[span.clone()]))
+}
+
+/// Whether words follow a key's first line or `Basic`. Base64 would have many capitals.
+fn is_prose(found: &str) -> bool {
+    let rest = found.strip_prefix("Basic ").or_else(|| Some(found.strip_prefix("-----BEGIN")?.split_once("-----")?.1));
+    rest.is_some_and(|rest| {
+        let count = |is_it: fn(&u8) -> bool| rest.bytes().filter(is_it).count();
+        count(u8::is_ascii_uppercase) * 8 < count(u8::is_ascii_lowercase) && !rest.contains("--")
+    })
 }
 
 /// The letter of an escape in JSON is no part of a word.
@@ -80,10 +90,8 @@ fn masked(text: &str) -> Option<String> {
         let (span, bytes) = (secret.range(), secret.as_bytes());
         // `token = read_token` and `token = self.next` are code.
         let is_code = number == 2 && !bytes.iter().any(u8::is_ascii_digit) && !text[..span.start].ends_with('=');
-        // `Basic authentication-middleware` is prose.
-        let is_prose = number == 6 && bytes.iter().all(|byte| byte.is_ascii_lowercase() || b"-.".contains(byte));
         let is_inside_a_word = span.start == found.start() && ends_in_a_word(&text[..span.start]);
-        (!is_code && !is_prose && !is_inside_a_word).then(|| (span, "[masked]".to_owned()))
+        (!is_code && !is_prose(&text[found.range()]) && !is_inside_a_word).then(|| (span, "[masked]".to_owned()))
     };
     let secrets: Vec<_> = ANY.find_iter(text.as_bytes()).filter_map(secret).collect();
     (!secrets.is_empty()).then(|| crate::text::replace_ranges(text, secrets))

@@ -32,7 +32,12 @@ fn the_log_keeps_no_credential_and_all_of_the_prose() {
     let prose = "Basic authentication-middleware reads -----BEGIN PRIVATE KEY----- as text and the old parser cannot take it so we convert it first";
     sandbox.command(&line).arg(format!("{prose}: {token} postgres://u:hunter2@h/db")).run().ok();
     sandbox.run("log show").ok().prints(&format!("{prose}: [masked] postgres://u:[masked]@h/db"));
-    assert!(!sandbox.read(".g-stack/run/decisions.jsonl").contains("ghp_"));
+    for start in ["     2\t", "// ", "+    "] {
+        let key = format!("-----BEGIN PRIVATE KEY-----\n{}", format!("{start}{}\n", &token[4..]).repeat(3));
+        sandbox.command(&line).arg(key + ". Authorization: Bearer correct-horse-battery-staple").run().ok();
+    }
+    let stored = sandbox.read(".g-stack/run/decisions.jsonl");
+    assert!(!stored.contains(&token[4..]) && !stored.contains("horse"), "{stored}");
 }
 
 fn claims(text: &str) -> (Option<i32>, Value) {
