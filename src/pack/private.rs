@@ -8,9 +8,10 @@ use super::LoadOptions;
 use super::walk::Found;
 use crate::files::{self, below, join, shown};
 use crate::git::Git;
+use crate::limits;
 
 /// A rule that ignores this name ignores its whole folder.
-const ANY_NAME: &str = ".gstack-any-other-name";
+const ANY_NAME: &str = "gstack-any-other-name";
 
 /// Takes such files out of `lists`, and returns a note for each. Other files follow the pack's own rules alone.
 pub fn leave_out(root: &Utf8Path, lists: Vec<&mut Vec<Found>>, options: &LoadOptions) -> Vec<String> {
@@ -35,19 +36,18 @@ fn private_in(top: &str, pack: &str, paths: &[&str]) -> Vec<String> {
         listed.split_terminator('\0').map(String::from).collect::<HashSet<_>>()
     };
     let at_top = |path: &str| join(top, files::split(path).1);
-    let (any_at_top, any_in_pack) = (join(top, ANY_NAME), join(below(top, pack).map_or(top, |_| pack), ANY_NAME));
-    let asked = paths
-        .iter()
-        .flat_map(|path| [(*path).into(), at_top(path)])
-        .chain([&any_at_top, &any_in_pack].map(String::clone));
-    let asked = asked.collect::<Vec<_>>().join("\0");
-    let ignored = ask(Git::new(top.into(), &["check-ignore", "--no-index", "--stdin", "-z"]).input(asked));
+    let any_at_top = join(top, ANY_NAME);
+    let mut asked: Vec<_> = paths.iter().flat_map(|path| [(*path).into(), at_top(path)]).collect();
+    asked.push(any_at_top.clone());
+    asked.extend(below(top, pack).filter(|inside| !inside.is_empty()).map(|_| pack.into()));
+    let ignored = ask(Git::new(top.into(), &["check-ignore", "--no-index", "--stdin", "-z"]).input(asked.join("\0")));
     // A rule that takes the whole pack, such as `vendor/`, says nothing of a name that is often harmless.
-    let is_singled_out = |path: &str| {
-        !ignored.contains(&any_in_pack) || (ignored.contains(&at_top(path)) && !ignored.contains(&any_at_top))
+    let is_singled_out =
+        |path: &str| !ignored.contains(pack) || (ignored.contains(&at_top(path)) && !ignored.contains(&any_at_top));
+    let is_suspect = |path: &&&str| {
+        ignored.contains(**path) && (is_singled_out(path) || (is_a_key(path) && !is_a_certificate(path)))
     };
-    let suspects: Vec<_> =
-        paths.iter().filter(|path| ignored.contains(**path) && (is_a_key(path) || is_singled_out(path))).collect();
+    let suspects: Vec<_> = paths.iter().filter(is_suspect).collect();
     if suspects.is_empty() {
         return Vec::new();
     }
@@ -60,7 +60,13 @@ fn is_a_key(path: &str) -> bool {
     let name = files::split(path).1;
     let starts = [".env", ".netrc", ".npmrc", ".pypirc", "id_rsa", "id_ecdsa", "id_ed25519"];
     ends_in(name, &[".env", ".key", ".pem", ".p12", ".pfx"])
-        || (starts.iter().any(|start| name.starts_with(start)) && !ends_in(name, &[".example", ".sample", ".template"]))
+        || (starts.iter().any(|start| name.starts_with(start))
+            && !ends_in(name, &[".example", ".sample", ".template", ".dist", ".pub", ".d.ts"]))
+}
+
+fn is_a_certificate(path: &str) -> bool {
+    let text = || files::read_text(path.into(), limits::CONFIG_BYTES);
+    path.ends_with(".pem") && text().is_ok_and(|text| text.contains("CERTIFICATE") && !text.contains("PRIVATE KEY"))
 }
 
 fn may_be_private(path: &str) -> bool {

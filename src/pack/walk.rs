@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Context, Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use ignore::gitignore::{Gitignore, GitignoreBuilder, Glob};
 use rayon::prelude::*;
 
 use super::{BUILD_MARKER, ENTRY_FILE, LoadOptions, SPEC_FILE};
@@ -24,7 +24,7 @@ pub struct Found {
     pub path: String,
     pub real: Utf8PathBuf,
     pub identity: Identity,
-    /// Whether a `!` line of the pack's ignore files asks for it.
+    /// Whether a `!` line of the pack's ignore files names it.
     pub is_wanted: bool,
 }
 
@@ -97,16 +97,18 @@ impl Folder<'_> {
     }
 
     fn ignores(&self, path: &str, is_dir: bool) -> bool {
-        self.verdict(path, is_dir) == Some(true)
+        self.rule(path, is_dir).is_some_and(|rule| !rule.is_whitelist())
     }
 
-    /// Whether the nearest rule for a path ignores it. `None` where there is no rule.
-    fn verdict(&self, path: &str, is_dir: bool) -> Option<bool> {
-        let verdict = |folder: &Folder| {
-            let matched = folder.ignore.as_ref()?.matched(below(&folder.path, path)?, is_dir);
-            (!matched.is_none()).then(|| matched.is_ignore())
-        };
-        self.ancestors().find_map(verdict)
+    fn asks_for(&self, path: &str) -> bool {
+        self.rule(path, false)
+            .is_some_and(|rule| rule.is_whitelist() && rule.original().ends_with(files::split(path).1))
+    }
+
+    /// The nearest line of an ignore file that matches a path.
+    fn rule(&self, path: &str, is_dir: bool) -> Option<&Glob> {
+        self.ancestors()
+            .find_map(|folder| folder.ignore.as_ref()?.matched(below(&folder.path, path)?, is_dir).inner().copied())
     }
 }
 
@@ -287,7 +289,7 @@ fn file(folder: &Folder, path: &str, real: Utf8PathBuf, identity: Identity) -> i
     if !identity.kind().is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
-    Ok(Child::File(Found { path: path.into(), real, identity, is_wanted: folder.verdict(path, false) == Some(false) }))
+    Ok(Child::File(Found { path: path.into(), real, identity, is_wanted: folder.asks_for(path) }))
 }
 
 pub fn unusable(path: &Utf8Path, error: &io::Error) -> Diagnostic {

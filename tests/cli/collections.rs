@@ -223,6 +223,7 @@ fn credentials_that_the_repository_around_a_pack_ignores_are_not_copied() {
     sandbox.write("../mono/skills/a/café", "");
     install().prints("1 created").prints("a/.env");
     sandbox.write("../mono/.gitignore", "skills/\n");
+    ["ca.pem", "id_rsa.pub"].iter().for_each(|name| sandbox.write(&format!("../mono/skills/a/{name}"), "CERTIFICATE"));
     assert_eq!(install().stderr, "");
 }
 
@@ -233,6 +234,7 @@ fn a_rule_for_a_folder_or_the_whole_pack_lets_no_credential_through() {
         ("skills/", "SKILL.md me.local.md private/credentials.json tokens.json"),
         ("*", "SKILL.md me.local.md private/credentials.json tokens.json"),
         ("skills/\ncredentials.json", "SKILL.md me.local.md tokens.json"),
+        ("skills/*\n!skills/a/\n.*\n*.pem\ncredentials.json", "SKILL.md me.local.md tokens.json"),
     ] {
         let sandbox = Sandbox::with_git();
         sandbox.skill("../mono/skills/a", "");
@@ -241,6 +243,7 @@ fn a_rule_for_a_folder_or_the_whole_pack_lets_no_credential_through() {
         for name in ["private/.env", "private/prod.pem", "private/credentials.json", "tokens.json", "me.local.md"] {
             sandbox.write(&format!("../mono/skills/a/{name}"), "");
         }
+        sandbox.write("../mono/skills/.ignore", "!.*");
         sandbox.run("install --project --harness pi --pack ../mono/skills").ok().says(".env is left out");
         assert_eq!(Vec::from_iter(sandbox.files(".pi/skills/a").into_keys()).join(" "), installed, "{rules}");
     }
