@@ -50,6 +50,11 @@ impl Identity {
         std::fs::Permissions::from_mode(self.mode & 0o7777)
     }
 
+    /// Its permissions, less any access that `other` denies.
+    pub fn permissions_within(&self, other: &Self) -> std::fs::Permissions {
+        std::fs::Permissions::from_mode(self.mode & (other.mode | 0o7000) & 0o7777)
+    }
+
     pub fn is_executable(&self) -> bool {
         self.mode & 0o100 != 0
     }

@@ -322,6 +322,32 @@ fn ignored_work_beside_the_users_own_is_kept_too_but_a_cache_is_not() {
     }
 }
 
+fn with_submodule(dispatch: &str) -> Sandbox {
+    let sandbox = Sandbox::with_tasks(dispatch);
+    sandbox.write("../lib/v", "one\n");
+    sandbox.write("../lib/.gitignore", "__pycache__\n");
+    sandbox.commit("../lib");
+    let add = ["-c", "protocol.file.allow=always", "submodule", "add", "../lib"];
+    sandbox.sealed("git").env("PATH", std::env::var("PATH").unwrap()).args(add).run().ok();
+    sandbox.commit("");
+    sandbox
+}
+
+#[test]
+fn what_setup_fetches_or_builds_is_no_work_even_after_a_submodule_has_moved_on() {
+    let setup = "PATH=$PATH:/usr/bin:/bin; git -c protocol.file.allow=always submodule -q update --init; echo built > ignored.bin; sleep 0.05";
+    let sandbox = with_submodule(&format!("setup = ['{setup}']"));
+    sandbox.add_task("One");
+    sandbox.dispatch().ok();
+    sandbox.write("../lib/v", "two\n");
+    sandbox.commit("../lib");
+    sandbox.git("lib", "pull --quiet");
+    sandbox.commit("");
+    sandbox.run("task revise t1 more").ok();
+    sandbox.dispatch().ok();
+    assert_eq!(sandbox.run("task apply t1").ok().stderr + &sandbox.run("task prune").ok().stderr, "");
+}
+
 #[test]
 fn work_inside_a_submodule_is_named_and_kept() {
     let fetch = "git -c protocol.file.allow=always submodule -q update --init";
@@ -335,19 +361,15 @@ fn work_inside_a_submodule_is_named_and_kept() {
         ),
         ("echo > lib/v".into(), true),
         (fetch.into(), false),
+        (format!("{fetch}; mkdir lib/__pycache__; echo > lib/__pycache__/a"), false),
     ] {
-        let sandbox = Sandbox::with_tasks("");
-        sandbox.write("../lib/v", "one\n");
-        sandbox.commit("../lib");
-        let add = ["-c", "protocol.file.allow=always", "submodule", "add", "../lib"];
-        sandbox.sealed("git").env("PATH", std::env::var("PATH").unwrap()).args(add).run().ok();
-        sandbox.commit("");
+        let sandbox = with_submodule("");
         sandbox.workers(&format!("echo > made.txt; {coder}"), &block(PASS));
         sandbox.add_task("One");
         sandbox.dispatch().ok();
         let (file, run) = (worktree_file(&sandbox, "lib/v"), sandbox.run("task apply t1").ok());
         assert_eq!([file.exists(), run.stderr.contains("submodule holds work, in lib")], [is_kept; 2], "{coder}");
-        let has_own_commits = is_kept && coder.contains(fetch);
+        let has_own_commits = coder.contains("commit");
         sandbox.run("task prune").exits(has_own_commits.into());
         assert_eq!(file.exists(), has_own_commits, "{coder}");
     }
@@ -373,20 +395,29 @@ fn a_private_file_or_folder_stays_private_under_a_new_name() {
         ("script", 0o744, "script2", 0o744),
         ("one/key", 0o640, "one/key2", 0o640),
         ("two/key", 0o644, "three/key", 0o644),
+        ("open/a", 0o644, "src/a", 0o644),
+        ("stays/a", 0o644, "public/a", 0o644),
     ];
     for (old, mode, ..) in moves {
         sandbox.write(old, format!("{old}\n").repeat(20));
         sandbox.chmod(old, mode);
     }
-    ["one", "two"].iter().for_each(|folder| sandbox.chmod(folder, 0o700));
+    ["stays/b", "empty"].iter().for_each(|path| sandbox.write(path, ""));
+    for (path, mode) in [("one", 0o700), ("two", 0o700), ("stays", 0o700), ("open", 0o1777), ("empty", 0o600)] {
+        sandbox.chmod(path, mode);
+    }
     let coder: String = moves.iter().map(|(old, _, new, _)| format!("mv {old} {new}; ")).collect();
-    sandbox.workers(&format!("mkdir in three; {coder} echo more >> in/b.txt; chmod +x run"), &block(PASS));
+    sandbox.workers(
+        &format!("mkdir in three src public; {coder} rm empty; : > three/a; echo more >> in/b.txt; chmod +x run"),
+        &block(PASS),
+    );
     sandbox.add_task("One");
     sandbox.dispatch().ok();
     sandbox.run("task apply t1").ok();
     let mode = |path| sandbox.path(path).metadata().unwrap().permissions().mode() & 0o777;
     assert_eq!(moves.map(|(_, _, new, _)| mode(new)), moves.map(|(.., kept)| kept));
-    assert_eq!(["one", "three", "in"].map(mode), [0o700, 0o700, mode(".git")]);
+    assert_eq!(["one", "three", "three/a"].map(mode), [0o700, 0o700, mode(".gitignore")]);
+    assert_eq!(["in", "src", "public"].map(mode), [mode(".git"); 3]);
 }
 
 #[test]

@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::Workspace;
+use super::snapshot::GITLINK;
 use crate::files;
 use crate::tasks::model::Task;
 
@@ -31,7 +32,15 @@ impl Workspace<'_> {
     }
 
     fn edited_files(&self, task: &Task) -> Result<Vec<String>> {
-        Ok(self.edits(task)?.into_iter().filter(|edit| !edit.is_deletion()).map(|edit| edit.path).collect())
+        let edits: Vec<_> = self.edits(task)?.into_iter().filter(|edit| !edit.is_deletion()).collect();
+        // Its folder would not take that commit along.
+        if let Some(moved) = edits
+            .iter()
+            .find(|edit| edit.after.starts_with(GITLINK) && self.worktree.join(&edit.path).join(".git").is_file())
+        {
+            bail!("the submodule {} is at another commit", moved.path);
+        }
+        Ok(edits.into_iter().map(|edit| edit.path).collect())
     }
 
     /// Moves paths to the backups, and notes on the task's timeline where.
@@ -46,7 +55,10 @@ impl Workspace<'_> {
         for path in &paths {
             let file = self.worktree.join(path);
             ensure!(file.symlink_metadata().is_ok(), "the name of {path} is not UTF-8");
-            ensure!(!file.join(".git").is_file(), "the submodule {path} holds work");
+            ensure!(
+                !(file.join(".git").is_file() && self.has_own_commits(path)),
+                "the submodule {path} has commits of its own"
+            );
         }
         let folder = files::make_dated_folder(&self.queue.places.user.make_state("backups")?)?;
         for path in &paths {

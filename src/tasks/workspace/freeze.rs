@@ -3,10 +3,12 @@
 use std::collections::HashMap;
 
 use anyhow::{Context, Result, bail};
+use camino::Utf8Path;
 
 use super::snapshot::{ABSENT, Difference, GITLINK, Snapshot};
 use super::{BASE, BEFORE_SETUP, BY_FAILED_SETUP, BY_SETUP, FROZEN, SPEC_LINKS_FILE, Workspace, commits};
 use crate::files;
+use crate::platform::Identity;
 use crate::tasks::model::Task;
 
 impl Workspace<'_> {
@@ -24,10 +26,17 @@ impl Workspace<'_> {
             let note = if result.is_ok() { BY_SETUP } else { BY_FAILED_SETUP };
             let changes = self.read_note(note)?.unwrap_or_default() + &self.difference(&before, &tree()?)?;
             files::publish(&self.note(note), changes.as_bytes())?;
-            self.forget(&[BEFORE_SETUP])
+            if result.is_ok() { Ok(()) } else { self.forget(&[BEFORE_SETUP]) }
         };
         let recorded = record();
         result.and(recorded)
+    }
+
+    /// Tells whether a file was last written while `setup` ran. No snapshot says that of an ignored one.
+    pub(super) fn written_during_setup(&self) -> impl Fn(&Utf8Path) -> bool {
+        let time = |path: &Utf8Path| Some(Identity::of_entry(path.as_str()).ok()?.changed_ns);
+        let run = time(&self.note(BEFORE_SETUP)).zip(time(&self.note(BY_SETUP)));
+        move |file| run.zip(time(file)).is_some_and(|((start, end), written)| (start..end).contains(&written))
     }
 
     pub(super) fn by_setup(&self) -> Result<Vec<Difference>> {
@@ -46,14 +55,19 @@ impl Workspace<'_> {
             .map(|(entry, path)| (path, entry))
             .collect();
         let mut undo = format!("{ABSENT} {}\t{}\0", snapshot.tree, files::join(&self.prefix, SPEC_LINKS_FILE));
-        let by_setup = self.by_setup()?;
+        let (by_setup, mut moved_submodules) = (self.by_setup()?, Vec::new());
         for Difference { path, before, after } in by_setup.iter().rev() {
             if entries.get(&**path).map_or(after.starts_with(ABSENT), |entry| entry == after) {
                 entries.insert(path, before);
                 undo += &format!("{before}\t{path}\0");
+                moved_submodules.extend((before.starts_with(GITLINK) && after.starts_with(GITLINK)).then_some(&**path));
             }
         }
         git(&["update-index", "-z", "--index-info"]).input(undo).bytes()?;
+        // Before `setup` updated it, a submodule may have been at the commit of an earlier snapshot.
+        for path in moved_submodules {
+            git(&["reset", "--quiet", "HEAD", "--", path]).env("GIT_LITERAL_PATHSPECS", "1").bytes()?;
+        }
         git(&["write-tree"]).text()
     }
 

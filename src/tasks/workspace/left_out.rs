@@ -20,42 +20,46 @@ impl Workspace<'_> {
         Ok((!named.is_empty()).then(notice))
     }
 
-    /// The ignored files and folders that hold something which the user's do not.
+    /// The ignored files and folders that hold something which the user's do not, and which `setup` did not make.
     pub(super) fn ignored_work(&self) -> Result<Vec<String>> {
         let listed =
             self.in_worktree(&["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]);
+        let is_setups = self.written_during_setup();
         let is_only_here = |file: &Utf8Path| {
             let read = |path: &Utf8Path| files::read_bounded(path, limits::FILE_BYTES).ok();
             let users = file.strip_prefix(&self.worktree).ok().and_then(|inside| read(&self.top.join(inside)));
             users.is_none() || users != read(file)
         };
-        let holds_work = |path: &&str| any_file(&self.worktree.join(path), &is_only_here);
+        let holds_work =
+            |path: &&str| any_file(&self.worktree.join(path), &|file| !is_setups(file) && is_only_here(file));
         Ok(listed.text()?.split_terminator('\0').filter(holds_work).map(String::from).collect())
     }
 
     pub(super) fn edited_submodules(&self) -> Result<Vec<String>> {
         let entries = self.in_worktree(&["ls-files", "-z", "--stage"]).text()?;
         let submodules = entries.split('\0').filter_map(|entry| Some(entry.strip_prefix(GITLINK)?.split_once('\t')?.1));
+        let is_setups = self.written_during_setup();
         let is_edited = |path: &&str| {
             let folder = self.worktree.join(path);
             if !folder.join(".git").exists() {
                 return any_file(&folder, &|_| true);
             }
-            let prints_nothing = |arguments: &[&str]| {
-                self.in_worktree(&[&["-C", path], arguments].concat()).text().is_ok_and(|text| text.is_empty())
+            let status = ["-C", path, "status", "--porcelain", "-z", "--untracked-files=normal", "--ignored"];
+            let is_work = |entry: &str| {
+                entry
+                    .strip_prefix("!! ")
+                    .is_none_or(|ignored| any_file(&folder.join(ignored), &|file| !is_setups(file)))
             };
-            !prints_nothing(&["status", "--porcelain", "--untracked-files=normal", "--ignored"])
-                || !prints_nothing(&[
-                    "rev-list",
-                    "-1",
-                    "--branches",
-                    "--glob=refs/stas[h]",
-                    "--not",
-                    "--remotes",
-                    "HEAD",
-                ])
+            let status = self.in_worktree(&status).text();
+            !status.is_ok_and(|status| !status.split_terminator('\0').any(is_work)) || self.has_own_commits(path)
         };
         Ok(submodules.filter(is_edited).map(String::from).collect())
+    }
+
+    /// Whether a submodule has branches or a stash of its own. Those are kept outside its folder.
+    pub(super) fn has_own_commits(&self, path: &str) -> bool {
+        let own = ["-C", path, "rev-list", "-1", "--branches", "--glob=refs/stas[h]", "--not", "--remotes", "HEAD"];
+        !self.in_worktree(&own).text().is_ok_and(|text| text.is_empty())
     }
 }
 

@@ -78,7 +78,9 @@ impl Workspace<'_> {
         if !changes.iter().any(Difference::is_deletion) {
             return Ok(HashMap::new());
         }
-        let listed = self.git(&["diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", from, to]).text()?;
+        let listed = self
+            .git(&["diff-tree", "-r", "-z", "-M", "--no-rename-empty", "--diff-filter=R", "--name-status", from, to])
+            .text()?;
         let fields: Vec<_> = listed.split_terminator('\0').collect();
         Ok(fields.as_chunks().0.iter().map(|&[_, old, new]| (new.into(), old.into())).collect())
     }

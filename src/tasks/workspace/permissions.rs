@@ -26,7 +26,7 @@ impl Workspace<'_> {
             let old_path = renames.get(&change.path).unwrap_or(&change.path);
             files.extend(file(old_path).map(|old| (change, old)));
             for (new, old) in folders_above(&change.path).zip(folders_above(old_path)) {
-                folders.entry(new).or_insert_with(|| folder(new).or_else(|| folder(old)));
+                folders.entry((new, old)).or_insert_with(|| (folder(new), folder(old)));
             }
         }
         write.bytes()?;
@@ -40,9 +40,13 @@ impl Workspace<'_> {
                 if is_same { old.permissions() } else { platform::permissions(new.is_executable(), Some(&old)) },
             );
         }
-        for (path, old) in folders {
-            if let Some((_, old)) = folder(path).zip(old).filter(|(new, old)| new.permissions() != old.permissions()) {
-                set(path, old.permissions());
+        for ((path, old_path), before) in folders {
+            let Some(now) = folder(path) else { continue };
+            match before {
+                (Some(own), _) if own.permissions() != now.permissions() => set(path, own.permissions()),
+                // The whole folder has moved.
+                (None, Some(old)) if folder(old_path).is_none() => set(path, now.permissions_within(&old)),
+                _ => {}
             }
         }
         Ok(())
