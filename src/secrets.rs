@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::bytes::Regex;
+use regex::bytes::{Match, Regex};
 
 use crate::text::regex;
 
@@ -16,11 +16,24 @@ const SHAPES: &str = r"(?x)
 /// Where `text` holds a credential. Placeholders and the issuers' own examples are left out.
 pub fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
     static PATTERN: LazyLock<Regex> = LazyLock::new(|| regex(SHAPES));
-    PATTERN
-        .find_iter(text.as_bytes())
+    matches(&PATTERN, text)
         .map(|found| found.range())
         .filter(|span| !ends_in_a_word(&text[..span.start]) && !is_placeholder(&text[span.clone()]))
-        .filter(|span| !is_prose(&text[span.clone()]))
+}
+
+/// The matches that are no prose. Prose may hold another match.
+fn matches<'a>(pattern: &'a Regex, text: &'a str) -> impl Iterator<Item = Match<'a>> {
+    let mut start = 0;
+    std::iter::from_fn(move || {
+        loop {
+            let found = pattern.find_at(text.as_bytes(), start)?;
+            if !is_prose(&text[found.range()]) {
+                start = found.end();
+                return Some(found);
+            }
+            start = found.start() + 1;
+        }
+    })
 }
 
 /// Whether words follow a key's first line or `Basic`. Base64 would have many capitals.
@@ -80,7 +93,7 @@ pub fn mask(text: String) -> String {
 /// `None` if there is nothing to mask.
 fn masked(text: &str) -> Option<String> {
     static ANY: LazyLock<Regex> = LazyLock::new(|| regex(&format!("{SETTINGS}|({SHAPES})")));
-    let secret = |found: regex::bytes::Match| {
+    let secret = |found: Match| {
         let (number, secret) = ANY
             .captures_at(text.as_bytes(), found.start())?
             .iter()
@@ -91,8 +104,8 @@ fn masked(text: &str) -> Option<String> {
         // `token = read_token` and `token = self.next` are code.
         let is_code = number == 2 && !bytes.iter().any(u8::is_ascii_digit) && !text[..span.start].ends_with('=');
         let is_inside_a_word = span.start == found.start() && ends_in_a_word(&text[..span.start]);
-        (!is_code && !is_prose(&text[found.range()]) && !is_inside_a_word).then(|| (span, "[masked]".to_owned()))
+        (!is_code && !is_inside_a_word).then(|| (span, "[masked]".to_owned()))
     };
-    let secrets: Vec<_> = ANY.find_iter(text.as_bytes()).filter_map(secret).collect();
+    let secrets: Vec<_> = matches(&ANY, text).filter_map(secret).collect();
     (!secrets.is_empty()).then(|| crate::text::replace_ranges(text, secrets))
 }

@@ -30,8 +30,8 @@ fn the_log_keeps_no_credential_and_all_of_the_prose() {
     let token = ["ghp", "q7Rk2mZp9Wd4Ls8Nv3Tb6Hy1Jc5Fg0XaUe2K"].join("_");
     let line = format!("log add --step a.b --decision {token} --evidence T={token} --result {token} --reason");
     let prose = "Basic authentication-middleware reads -----BEGIN PRIVATE KEY----- as text and the old parser cannot take it so we convert it first";
-    sandbox.command(&line).arg(format!("{prose}: {token} postgres://u:hunter2@h/db")).run().ok();
-    sandbox.run("log show").ok().prints(&format!("{prose}: [masked] postgres://u:[masked]@h/db"));
+    sandbox.command(&line).arg(format!("{prose} {token} postgres://u:hunter2@h/db")).run().ok();
+    sandbox.run("log show").ok().prints(&format!("{prose} [masked] postgres://u:[masked]@h/db"));
     for start in ["     2\t", "// ", "+    "] {
         let key = format!("-----BEGIN PRIVATE KEY-----\n{}", format!("{start}{}\n", &token[4..]).repeat(3));
         sandbox.command(&line).arg(key + ". Authorization: Bearer correct-horse-battery-staple").run().ok();
