@@ -1,12 +1,11 @@
 //! What a router pack costs a model's context in one harness.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::reach::{Links, Reached};
+use super::reach::Reached;
 use super::unit::Unit;
 use crate::adapter::Adapter;
 use crate::pack::{Header, Part, RouterPack};
@@ -68,7 +67,7 @@ impl Cost {
 }
 
 pub fn of_playbooks(unit: &Unit, pack: &RouterPack) -> Vec<PlaybookCost> {
-    let links = Arc::new(Links::of(unit, &pack.router));
+    let links = unit.links(pack);
     let sizes: Vec<_> = links.files.iter().map(|path| size(unit, path)).collect();
     let (circles, mut totals) = (links.circles(), HashMap::new());
     let playbook = |(name, path, _): (&str, &str, _)| {

@@ -9,6 +9,7 @@ use anyhow::Result;
 
 use super::cost::Cost;
 use super::document::Document;
+use super::reach::Links;
 use crate::adapter::{Adapter, Adapters, Quirk};
 use crate::diagnostic::Source;
 use crate::files::{Blob, below, join};
@@ -26,6 +27,7 @@ pub struct Unit<'a> {
     /// Its other text files.
     others: Vec<Page>,
     folded: OnceCell<HashMap<String, String>>,
+    links: OnceCell<Arc<Links>>,
     /// Every file, by the path that links are written against.
     pub files: BTreeMap<String, &'a Arc<Blob>>,
 }
@@ -75,6 +77,7 @@ impl<'a> Unit<'a> {
             documents,
             others,
             folded: OnceCell::new(),
+            links: OnceCell::new(),
             files,
         })
     }
@@ -106,7 +109,8 @@ impl<'a> Unit<'a> {
         let kind = Kind::Router(Box::new(Router { pack, adapter, is_whole, cost: Cost::default() }));
         let others = pack.files.iter().filter(|(path, _)| !markdown::is_markdown(path));
         let others = others.filter_map(|(_, file)| as_text(file.name.clone(), file.blob.bytes().ok()?)).collect();
-        let mut unit = Self { kind, adapters, documents, others, folded: OnceCell::new(), files };
+        let mut unit =
+            Self { kind, adapters, documents, others, folded: OnceCell::new(), links: OnceCell::new(), files };
         let cost = Cost::of(&unit, pack, adapter, &rendered.tree);
         if let Kind::Router(router) = &mut unit.kind {
             router.cost = cost;
@@ -126,6 +130,10 @@ impl<'a> Unit<'a> {
     pub fn entry(&self) -> Option<(&Document, &Header)> {
         let entry = self.document(self.router().map_or(ENTRY_FILE, |router| &router.pack.router))?;
         Some((entry, entry.header.as_ref()?))
+    }
+
+    pub fn links(&self, pack: &RouterPack) -> &Arc<Links> {
+        self.links.get_or_init(|| Links::of(self, &pack.router).into())
     }
 
     pub fn texts(&self) -> impl Iterator<Item = &Page> {

@@ -100,11 +100,6 @@ impl Folder<'_> {
         self.rule(path, is_dir).is_some_and(|rule| !rule.is_whitelist())
     }
 
-    fn asks_for(&self, path: &str) -> bool {
-        self.rule(path, false)
-            .is_some_and(|rule| rule.is_whitelist() && rule.original().ends_with(files::split(path).1))
-    }
-
     /// The nearest line of an ignore file that matches a path.
     fn rule(&self, path: &str, is_dir: bool) -> Option<&Glob> {
         self.ancestors()
@@ -227,9 +222,10 @@ impl Walk<'_> {
     }
 
     fn child(&self, folder: &Folder, name: Option<&str>, path: &str, kind: FileType) -> io::Result<Child> {
+        let rule = folder.rule(path, kind.is_dir());
         let is_unwanted = matches!(name, Some(".git" | ".g-stack" | BUILD_MARKER))
             || name.is_some_and(files::is_temporary)
-            || folder.ignores(path, kind.is_dir());
+            || rule.is_some_and(|rule| !rule.is_whitelist());
         let Some(name) = name.filter(|_| !is_unwanted) else {
             return if is_unwanted || !folder.is_installed {
                 Ok(Child::Skipped)
@@ -238,13 +234,14 @@ impl Walk<'_> {
             };
         };
         let real = join(&folder.real, name);
+        let is_wanted = rule.is_some_and(|rule| rule.original().ends_with(name));
         if kind.is_symlink() {
-            self.follow(folder, path, real.as_str().into())
+            self.follow(folder, path, real.as_str().into(), is_wanted)
         } else if kind.is_dir() {
             Ok(self.folder(real))
         } else if folder.is_installed {
             let identity = self.open_root.identity(self.inside(&real))?;
-            file(folder, path, real.into(), identity)
+            file(path, real.into(), identity, is_wanted)
         } else {
             Ok(Child::Skipped)
         }
@@ -254,7 +251,7 @@ impl Walk<'_> {
         if (self.options.is_copy)(&real) { Child::Skipped } else { Child::Folder { real } }
     }
 
-    fn follow(&self, folder: &Folder, path: &str, link: &Utf8Path) -> io::Result<Child> {
+    fn follow(&self, folder: &Folder, path: &str, link: &Utf8Path, is_wanted: bool) -> io::Result<Child> {
         let refuse = |reason: String| Err(io::Error::other(reason));
         let (real, identity) = match link.canonicalize_utf8().and_then(|real| Ok((Identity::of(real.as_str())?, real)))
         {
@@ -275,7 +272,7 @@ impl Walk<'_> {
         } else if identity.kind().is_dir() {
             refuse("it is a link to a folder that holds it".into())
         } else {
-            file(folder, path, real, identity)
+            file(path, real, identity, is_wanted)
         }
     }
 }
@@ -285,11 +282,11 @@ fn is_misnamed_entry(path: &str) -> bool {
     files::split(path).1.trim_end_matches(".txt").eq_ignore_ascii_case(ENTRY_FILE)
 }
 
-fn file(folder: &Folder, path: &str, real: Utf8PathBuf, identity: Identity) -> io::Result<Child> {
+fn file(path: &str, real: Utf8PathBuf, identity: Identity, is_wanted: bool) -> io::Result<Child> {
     if !identity.kind().is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
-    Ok(Child::File(Found { path: path.into(), real, identity, is_wanted: folder.asks_for(path) }))
+    Ok(Child::File(Found { path: path.into(), real, identity, is_wanted }))
 }
 
 pub fn unusable(path: &Utf8Path, error: &io::Error) -> Diagnostic {

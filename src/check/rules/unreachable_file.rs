@@ -1,6 +1,5 @@
 use std::collections::HashSet;
 
-use crate::check::reach::Links;
 use crate::check::unit::Unit;
 use crate::diagnostic::Diagnostic;
 use crate::pack::{Part, markdown};
@@ -17,7 +16,7 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
     // A page that could not be rendered may hold the missing link.
     let Some(router) = unit.router().filter(|router| router.is_whole) else { return };
     let starts = router.pack.parts(Part::Playbook).map(|(_, path, _)| path).chain([router.pack.router.as_str()]);
-    let links = Links::of(unit, &router.pack.router);
+    let links = unit.links(router.pack);
     let reached = links.reached(starts.filter_map(|path| links.position(path)));
     let reached: HashSet<_> = reached.map(|file| &links.files[file]).collect();
     let included: HashSet<_> = unit.documents.iter().flat_map(|document| document.included()).collect();
