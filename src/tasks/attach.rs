@@ -99,10 +99,14 @@ impl Queue {
             .is_some_and(|attachment| Timestamp::now().duration_since(attachment.heartbeat) < SILENCE)
     }
 
-    /// The tasks whose job an agent holds that has gone silent.
+    /// Whether an agent holds the job, and has gone silent.
+    pub(super) fn is_abandoned(&self, job: &Job) -> bool {
+        job.state == State::Running && !self.is_alive(job)
+    }
+
+    /// The tasks with such a job.
     pub fn abandoned(&self) -> Result<Vec<TaskId>> {
-        let held = self.store.held_jobs()?.into_iter();
-        Ok(held.filter(|job| job.state == State::Running && !self.is_alive(job)).map(|job| job.task).collect())
+        Ok(self.store.held_jobs()?.into_iter().filter(|job| self.is_abandoned(job)).map(|job| job.task).collect())
     }
 
     /// Tries `look` whenever the store changes, until it finds something or the time is up.

@@ -41,8 +41,7 @@ impl Queue {
         ensure!(!answer.trim().is_empty(), "the answer is empty");
         limits::require("the answer", answer.len(), limits::ROW_BYTES)?;
         self.change_task(id, "answer", answer, |task| {
-            let is_abandoned = self.abandoned()?.contains(&id);
-            if let Some(job) = self.store.open_job(id)?.filter(|_| is_abandoned) {
+            if let Some(job) = self.store.open_job(id)?.filter(|job| self.is_abandoned(job)) {
                 task.guidance
                     .push(format!("An earlier agent went silent, and its work stays. The user says: {answer}"));
                 return self.store.save_job(&Job { state: State::Queued, owner: None, token: None, ..job });

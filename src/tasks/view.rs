@@ -36,11 +36,11 @@ pub struct Summary {
 }
 
 impl Summary {
-    fn new(task: Task, open: Option<&Job>, abandoned: &[TaskId]) -> Self {
+    fn new(queue: &Queue, task: Task, open: Option<&Job>) -> Self {
         let (phase, is_open) = (task.phase(), !task.progress.is_closed());
         let can = [
             ("start", task.is_held && is_open),
-            ("answer", phase == Phase::NeedsHuman || abandoned.contains(&task.id)),
+            ("answer", phase == Phase::NeedsHuman || open.is_some_and(|job| queue.is_abandoned(job))),
             ("apply", phase == Phase::Done && task.commit.is_some()),
             ("revise", matches!(phase, Phase::Done | Phase::NeedsHuman) && open.is_none()),
             ("cancel", is_open && phase != Phase::Done),
@@ -112,14 +112,13 @@ pub struct Counts {
 impl Queue {
     pub fn summaries(&self) -> Result<Vec<Summary>> {
         self.store.read(|| {
-            let abandoned = self.abandoned()?;
             let open: HashMap<_, _> = self.store.open_jobs()?.into_iter().map(|job| (job.task, job)).collect();
             Ok(self
                 .store
                 .tasks()?
                 .into_iter()
                 .map(|task| (open.get(&task.id), task))
-                .map(|(open, task)| Summary::new(task, open, &abandoned))
+                .map(|(open, task)| Summary::new(self, task, open))
                 .collect())
         })
     }
@@ -132,7 +131,7 @@ impl Queue {
                 Some(self.worktrees()?.join(task.unique_name())).filter(|folder| folder.exists()).map(String::from);
             let brief = std::mem::take(&mut task.brief);
             Ok(Detail {
-                summary: Summary::new(task, self.store.open_job(id)?.as_ref(), &self.abandoned()?),
+                summary: Summary::new(self, task, self.store.open_job(id)?.as_ref()),
                 brief,
                 worktree,
                 jobs,
