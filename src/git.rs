@@ -77,3 +77,8 @@ impl Git {
         Ok(String::from_utf8_lossy(&self.bytes()?).trim_end().into())
     }
 }
+
+/// The root of the nearest repository around a path, found without running git.
+pub fn root_of(path: &Utf8Path) -> Option<&Utf8Path> {
+    path.ancestors().find(|folder| folder.join(".git").exists())
+}

@@ -123,3 +123,8 @@ pub fn fenced(text: &str) -> String {
 pub fn regex(pattern: &str) -> Regex {
     RegexBuilder::new(pattern).unicode(false).build().expect("the pattern is a constant")
 }
+
+/// Paths on one line, cut to fit in a message.
+pub fn list<S: std::borrow::Borrow<str>>(paths: &[S]) -> String {
+    cut(&paths.join(", "), 400)
+}

@@ -82,7 +82,7 @@ fn build(args: &Args) -> Result<Answer> {
             } else {
                 install::apply(session, |session| Ok((plan(session)?, false)))?
             };
-            Ok(Report::new(Mode::Build, args.dry_run, &session.store, applied))
+            Ok(Report::new(Mode::Build, args.dry_run, &session.store, &context.config, applied))
         };
         builds
             .iter_mut()

@@ -29,8 +29,6 @@ pub struct Companions<'a> {
     pub extras: ExtrasPlan<'a>,
     pub lock: Option<Lock>,
     pub clashes: Vec<Clash>,
-    /// The harnesses that the config lists.
-    pub selected: Vec<String>,
 }
 
 impl<'a> Sync<'a> {
@@ -87,8 +85,14 @@ impl<'a> Sync<'a> {
         for (old, new) in pins.moved() {
             ui::note(&format!("{}: {:.12} -> {:.12}", new.source, old.commit, new.commit));
         }
-        Ok(Report::new(self.mode, self.dry_run && self.mode != Mode::Status, &session.store, applied)
-            .with(companions, diffs))
+        Ok(Report::new(
+            self.mode,
+            self.dry_run && self.mode != Mode::Status,
+            &session.store,
+            &self.context.config,
+            applied,
+        )
+        .with(companions, diffs))
     }
 
     fn plan(&self, session: &Session, pins: &Pins) -> Result<(Plan, Companions<'a>)> {
@@ -111,9 +115,6 @@ impl<'a> Sync<'a> {
             .map(|(source, _)| source.id(store.site));
         let in_use: HashSet<_> = declared.chain(plan.packs_after().map(String::from)).collect();
         let extras = ExtrasPlan::new(&context.places.user, store, &plan, self.added_extras, self.dropped_extras)?;
-        Ok((
-            plan,
-            Companions { extras, lock: pins.changed(&in_use)?, clashes, selected: context.config.harnesses().into() },
-        ))
+        Ok((plan, Companions { extras, lock: pins.changed(&in_use)?, clashes }))
     }
 }

@@ -7,7 +7,7 @@ use camino::Utf8Path;
 use super::LoadOptions;
 use super::walk::Found;
 use crate::files::{self, below, join, shown};
-use crate::git::Git;
+use crate::git::{self, Git};
 use crate::limits;
 
 /// A rule that ignores this name ignores its whole folder.
@@ -18,7 +18,7 @@ pub fn leave_out(root: &Utf8Path, lists: Vec<&mut Vec<Found>>, options: &LoadOpt
     let mut repositories: HashMap<_, Vec<_>> = HashMap::new();
     let found = lists.iter().flat_map(|found| found.iter()).filter(|file| !options.is_fetched && !file.is_wanted);
     for path in found.map(|file| &file.real).filter(|path| is_a_key(path.as_str()) || may_be_private(path.as_str())) {
-        if let Some(top) = path.ancestors().find(|folder| folder.join(".git").exists()) {
+        if let Some(top) = git::root_of(path) {
             repositories.entry(top.as_str()).or_default().push(path.as_str());
         }
     }

@@ -126,7 +126,7 @@ pub fn conclude(queue: &Queue, job: &Job, answer: &str) -> Result<Outcome> {
                 );
             }
             if !added.is_empty() {
-                let added = crate::text::cut(&added.iter().map(|edit| &*edit.path).collect::<Vec<_>>().join(", "), 400);
+                let added = crate::text::list(&Vec::from_iter(added.iter().map(|edit| &*edit.path)));
                 verdict.summary = format!("with {added} added, which the change lacks: {}", verdict.summary);
             }
             Ok(Outcome::Judged(Verdict { commit: commit.into(), measured: false, ..verdict }))

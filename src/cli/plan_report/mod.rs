@@ -3,7 +3,7 @@
 mod json;
 mod text;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 use camino::Utf8PathBuf;
@@ -12,7 +12,7 @@ pub use json::PlanJson;
 use super::Answer;
 use super::sync::Companions;
 use super::ui::{self, BAD, paint};
-use crate::config::Scope;
+use crate::config::{Config, Scope};
 use crate::files::{self, below, shown};
 use crate::install::clash::Clash;
 use crate::install::extras::Change;
@@ -39,8 +39,6 @@ pub struct Report {
     is_lock_stale: bool,
     clashes: Vec<Clash>,
     diffs: HashMap<String, String>,
-    /// The harnesses that the config lists.
-    selected: Vec<String>,
 }
 
 struct Part {
@@ -55,10 +53,12 @@ struct Place {
     root: String,
     harness_title: String,
     start: Option<String>,
+    /// Whether an install without `--harness` would cover it, as far as the config says.
+    is_selected: bool,
 }
 
 impl Report {
-    pub fn new(mode: Mode, dry_run: bool, store: &Store, applied: Applied) -> Self {
+    pub fn new(mode: Mode, dry_run: bool, store: &Store, config: &Config, applied: Applied) -> Self {
         let place = |target: &crate::install::Target| {
             let (root, adapter) = (store.root(&target.install), store.adapters.find(&target.install.harness));
             let root = match store.site.scope {
@@ -71,6 +71,7 @@ impl Report {
                 root: root.into(),
                 harness_title: adapter.map_or(&target.install.harness, |adapter| &adapter.title).clone(),
                 start,
+                is_selected: adapter.is_some_and(|adapter| adapter.is_among(config.harnesses())),
             }
         };
         let places = applied.plan.targets.iter().map(place).collect();
@@ -94,22 +95,17 @@ impl Report {
             is_lock_stale: false,
             clashes: Vec::new(),
             diffs: HashMap::new(),
-            selected: Vec::new(),
         }
     }
 
     /// `diffs` are by physical path.
-    pub fn with(
-        mut self,
-        Companions { extras, lock, clashes, selected }: Companions,
-        diffs: HashMap<String, String>,
-    ) -> Self {
+    pub fn with(mut self, Companions { extras, lock, clashes }: Companions, diffs: HashMap<String, String>) -> Self {
         let notes = &mut self.parts[0].applied.plan.notes;
         notes.extend(extras.notes);
         if lock.is_some() && (self.mode == Mode::Status || (self.dry_run && self.mode != Mode::Build)) {
             notes.push("g-stack.lock does not match the packs, and an install would change it".into());
         }
-        Self { settings: extras.changes, is_lock_stale: lock.is_some(), clashes, diffs, selected, ..self }
+        Self { settings: extras.changes, is_lock_stale: lock.is_some(), clashes, diffs, ..self }
     }
 
     pub fn drifted_files(&self) -> usize {
@@ -121,20 +117,19 @@ impl Report {
     /// The command that brings the drifted files up to date. A bare install covers only `g` or the config's packs, and
     /// only the config's harnesses.
     pub fn install_command(&self) -> String {
-        let drifted = self.parts.iter().flat_map(|Part { applied: Applied { plan, .. }, base, .. }| {
+        let drifted = self.parts.iter().flat_map(|Part { applied: Applied { plan, .. }, base, places }| {
             let steps = plan.listed().filter(|step| step.action != Action::Unchanged);
             let targets: BTreeSet<_> = steps.map(|step| step.target).collect();
             targets.into_iter().map(|target| {
                 let install = &plan.targets[target].install;
                 let source = install.pack_folder(base).map_or_else(|| install.pack.clone(), String::from);
-                ((source, install.declared), install.harness.as_str())
+                ((source, install.declared), (install.harness.as_str(), places[target].is_selected))
             })
         });
-        let (packs, harnesses): (BTreeSet<_>, BTreeSet<_>) = drifted.unzip();
+        let (packs, harnesses): (BTreeSet<_>, BTreeMap<_, _>) = drifted.unzip();
         let mut command = format!("gstack install --{}", self.scope.name());
-        let is_selected = |harness: &&str| self.selected.iter().any(|name| name.eq_ignore_ascii_case(harness));
-        if !self.selected.is_empty() && !harnesses.iter().all(is_selected) {
-            command += &format!(" --harness {}", Vec::from_iter(harnesses).join(","));
+        if harnesses.values().any(|is_selected| !is_selected) {
+            command += &format!(" --harness {}", Vec::from_iter(harnesses.into_keys()).join(","));
         }
         let needs_names = packs.iter().any(|(source, is_declared)| !is_declared && source != BUILT_IN);
         let named = packs.iter().filter(|_| needs_names).filter_map(|(source, _)| shlex::try_quote(source).ok());

@@ -73,7 +73,7 @@ impl Job<'_> {
     }
 
     fn git_root(&self) -> Option<&Utf8Path> {
-        self.workplace.folder.ancestors().find(|folder| folder.join(".git").exists())
+        crate::git::root_of(self.workplace.folder)
     }
 
     /// All that a read-only subagent may read, links resolved.

@@ -65,7 +65,7 @@ impl Workspace<'_> {
             fs_err::create_dir_all(folder.join(files::split(path).0))?;
             fs_err::rename(self.worktree.join(path), folder.join(path))?;
         }
-        let named = crate::text::cut(&paths.join(", "), 400);
+        let named = crate::text::list(&paths);
         let notice = format!("what only the worktree of {} held ({named}) is saved in {folder}", task.id);
         self.queue.store.log(task.id, "note", &notice)?;
         Ok(Some(Saved { folder: folder.into(), notice }))

@@ -15,7 +15,7 @@ impl Workspace<'_> {
         }
         let found = [("git ignores", self.ignored_work()?), ("a submodule holds work, in", self.edited_submodules()?)];
         let named = found.iter().filter(|(_, paths)| !paths.is_empty());
-        let named: Vec<_> = named.map(|(why, paths)| format!("{why} {}", text::cut(&paths.join(", "), 400))).collect();
+        let named: Vec<_> = named.map(|(why, paths)| format!("{why} {}", text::list(paths))).collect();
         let notice = || format!("{}, so the change lacks that. It stays in {}", named.join(", and "), self.worktree);
         Ok((!named.is_empty()).then(notice))
     }
