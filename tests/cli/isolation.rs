@@ -247,7 +247,9 @@ fn what_only_a_worktree_holds_is_saved_before_any_command_would_lose_it() {
 fn prune_keeps_a_worktree_whose_work_it_cannot_save() {
     use std::os::unix::ffi::OsStrExt;
     // Only Linux takes any bytes for a name.
-    for name in [&b".git"[..], b"caf\xe9"].into_iter().take(if cfg!(target_os = "linux") { 2 } else { 1 }) {
+    for name in
+        [&b".git"[..], b"caf\xe9", b"ignored-caf\xe9"].into_iter().take(if cfg!(target_os = "linux") { 3 } else { 1 })
+    {
         let sandbox = done("echo > made.txt");
         let worktree = worktree_file(&sandbox, "");
         std::fs::write(worktree.join(std::ffi::OsStr::from_bytes(name)), "mine").unwrap();
@@ -257,6 +259,14 @@ fn prune_keeps_a_worktree_whose_work_it_cannot_save() {
         sandbox.run("task prune").ok().prints("1 task");
         assert_eq!(sandbox.git("", "worktree list").lines().count(), 1);
     }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_ignored_folder_is_saved_whatever_its_files_are_named() {
+    let sandbox = done(r#"echo > made.txt; mkdir ignored; echo mine > "ignored/$(printf 'caf\351')""#);
+    sandbox.run("task apply t1").ok().says("git ignores ignored/");
+    assert_eq!(pruned(&sandbox).join("ignored").read_dir().unwrap().count(), 1);
 }
 
 #[test]

@@ -69,8 +69,13 @@ fn any_file(path: &Utf8Path, passes: &dyn Fn(&Utf8Path) -> bool) -> bool {
         matches!(path.file_name(), Some("node_modules" | "__pycache__"))
             || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|mark| path.join(mark).exists())
     };
+    // What cannot be named in UTF-8 cannot be looked at, so it may be work.
+    let holds_any = |mut entries: camino::ReadDirUtf8| {
+        entries.any(|entry| entry.ok().is_none_or(|entry| any_file(entry.path(), passes)))
+    };
     match path.symlink_metadata() {
-        Ok(about) if about.is_dir() => !is_cache() && files::entries(path).any(|inner| any_file(&inner, passes)),
-        about => about.is_ok_and(|about| about.is_file() || about.is_symlink()) && passes(path),
+        Ok(about) if about.is_dir() => !is_cache() && path.read_dir_utf8().is_ok_and(holds_any),
+        Ok(about) => (about.is_file() || about.is_symlink()) && passes(path),
+        Err(_) => path.as_str().contains(char::REPLACEMENT_CHARACTER),
     }
 }
