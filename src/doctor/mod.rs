@@ -80,6 +80,7 @@ pub fn is_backend_signed_in(backend: BackendName, adapters: &Adapters, places: &
 
 /// Routers call `gstack` by name, and gdb ships a program of that name.
 fn own_program() -> Finding {
+    const NPM_PACKAGE: &str = "g-stack-cli";
     let own = std::env::current_exe().and_then(|path| path.canonicalize()).unwrap_or_default();
     let fix = format!("put {} first on PATH", own.parent().unwrap_or(&own).display());
     let Ok(first) = which::which("gstack") else {
@@ -92,15 +93,18 @@ fn own_program() -> Finding {
         .to_str()
         .and_then(|path| files::read_bounded(path.into(), 2 * limits::FILE_BYTES).ok())
         .unwrap_or_default();
-    match memchr::memmem::find(&bytes, b"G_STACK_HOME") {
-        Some(_) => {
-            Finding::problem("path", format!("another copy of this gstack is first on PATH: {}", first.display()), fix)
-                .note()
-        }
-        None => {
-            Finding::problem("path", format!("another program named gstack is first on PATH: {}", first.display()), fix)
-        }
+    let mentions = |word: &str| memchr::memmem::find(&bytes, word.as_bytes()).is_some();
+    // With npm, what is on PATH is a launcher, or a script that leads to it. Each names the package.
+    let is_binary = mentions("G_STACK_HOME");
+    let is_launcher = !is_binary && mentions(NPM_PACKAGE);
+    if is_launcher && own.to_string_lossy().contains(NPM_PACKAGE) {
+        return Finding::ok("path", format!("gstack is {}", first.display()));
     }
+    if is_binary || is_launcher {
+        let message = format!("another copy of this gstack is first on PATH: {}", first.display());
+        return Finding::problem("path", message, fix).note();
+    }
+    Finding::problem("path", format!("another program named gstack is first on PATH: {}", first.display()), fix)
 }
 
 fn backends(models: &Models, places: &Places) -> Vec<Finding> {
