@@ -56,6 +56,6 @@ pub fn lines_of(text: &str, range: Range<usize>) -> Range<usize> {
     start..text[range.end..].find('\n').map_or(text.len(), |at| range.end + at + 1)
 }
 
-fn without_ending(text: &str) -> &str {
+pub fn without_ending(text: &str) -> &str {
     text.strip_suffix("\r\n").or(text.strip_suffix('\n')).unwrap_or(text)
 }

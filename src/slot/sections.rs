@@ -55,6 +55,33 @@ impl Sections {
         format!("{open}{BEGIN}{name}{close}\n{body}\n{open}{END}{name}{close}")
     }
 
+    /// A section always ends its last line, or `echo x >> FILE` would damage its comment. Where the text had no final line
+    /// ending, the section follows it with no blank line, and `remove` knows it by that.
+    fn append(text: &mut String, block: &str) {
+        if text.is_empty() || text.ends_with('\n') {
+            return blocks::append(text, block);
+        }
+        let ending = blocks::line_ending(text);
+        text.extend([ending, &block.replace('\n', ending), ending]);
+    }
+
+    fn remove(&self, text: &mut String, lines: Range<usize>) {
+        let (before, after) = (&text[..lines.start], &text[lines.end..]);
+        let follows_text =
+            before.lines().next_back().is_some_and(|line| !line.is_empty() && self.name_in(line, END).is_none());
+        let mut next_lines = after.lines();
+        let ends_the_text = match (next_lines.next(), next_lines.next()) {
+            (None, _) => true,
+            (Some(""), Some(line)) => self.name_in(line, BEGIN).is_some(),
+            _ => false,
+        };
+        if follows_text && ends_the_text {
+            text.replace_range(blocks::without_ending(before).len()..lines.end, "");
+        } else {
+            blocks::remove(text, lines);
+        }
+    }
+
     /// The name in a line that is the comment `mark`.
     fn name_in<'a>(&self, line: &'a str, mark: &str) -> Option<&'a str> {
         Some(line.trim().strip_prefix(self.0)?.strip_prefix(mark)?.strip_suffix(self.1)?.trim())
@@ -99,13 +126,13 @@ impl Format for Sections {
         for Section { name, lines, .. } in self.find(text)?.into_iter().rev() {
             let lines = lines.start..lines.end.min(edited.len());
             match new.get(name) {
-                None => blocks::remove(&mut edited, lines),
+                None => self.remove(&mut edited, lines),
                 Some(body) if old.get(name) == Some(body) => {}
                 Some(body) => blocks::replace(&mut edited, lines, &self.block(name, crate::json::text(body))),
             }
         }
         for (name, body) in new.iter().filter(|(name, _)| !old.contains_key(*name)) {
-            blocks::append(&mut edited, &self.block(name, crate::json::text(body)));
+            Self::append(&mut edited, &self.block(name, crate::json::text(body)));
         }
         Ok(edited)
     }

@@ -45,6 +45,27 @@ fn only_what_gstack_wrote_is_ignored_and_its_sections_come_and_go() {
 }
 
 #[test]
+fn a_file_without_a_final_line_ending_can_be_appended_to_and_is_given_back() {
+    for (before, appended, after) in [
+        ("target", "", "target"),
+        ("dist\r\ntarget", "", "dist\r\ntarget"),
+        ("target\n  ", "", "target\n  "),
+        ("target", ".env\n", "target\n\n.env\n"),
+    ] {
+        let sandbox = Sandbox::with_git();
+        sandbox.skill("kit/a", "");
+        sandbox.write(".gitignore", before);
+        configure(&sandbox, "kit", true);
+        sandbox.run("install").ok();
+        assert!(sandbox.read(".gitignore").ends_with('\n'));
+        sandbox.write(".gitignore", sandbox.read(".gitignore") + appended);
+        sandbox.run_unchanging("status", 0);
+        sandbox.run("uninstall").ok();
+        assert_eq!(sandbox.read(".gitignore"), after);
+    }
+}
+
+#[test]
 fn a_packs_own_source_stays_in_git() {
     let sandbox = Sandbox::with_git();
     sandbox.skill(".claude/skills/a", "");
