@@ -267,9 +267,29 @@ fn a_description_may_run_on_over_unindented_lines_but_never_over_a_limit() {
     let mended =
         r#"subagent a: ---|description: "Such as:\n\n<example>\nuser: \"hi\"\n</example>"|tools: Read|---|Body"#;
     assert_eq!(items(&sandbox, "../src"), [mended]);
-    for limit in ["  tools: Read", "tools:Read", "Tools: Read"] {
+    for limit in ["  tools: Read", "tools:Read", "Tools: Read", "tools：Read", "tools = Read"] {
         write(&sandbox, "agents/a.md", agent(limit));
         install(&sandbox, "").exits(2).says("the header is not valid YAML");
+    }
+}
+
+#[test]
+fn a_page_that_would_be_misread_or_missed_is_left_out_with_the_cause() {
+    let agent = "---\nname: a\ntools: Read\n---\nBody\n";
+    let buried = "agents/a.md is left out: its header is not at the start of the file";
+    for (path, content, note) in [
+        ("agents/a.md", format!("```markdown\n{agent}```\n"), buried),
+        ("agents/a.md", format!("# Title\r\n\r\n{}", agent.replace('\n', "\r\n")), buried),
+        ("agents/a.md.txt", agent.into(), "agents/a.md.txt is left out: remove .txt from its name"),
+    ] {
+        let sandbox = Sandbox::new();
+        write(&sandbox, "pack.toml", "");
+        write(&sandbox, "agents/plain.md", "One\n\n---\n\nTwo\n");
+        write(&sandbox, "agents/notes.txt", "Notes");
+        write(&sandbox, path, content);
+        let run = sandbox.run("install --project --harness claude-code --pack ../src").ok();
+        assert_eq!(run.stderr, format!("note: src: {note}\n"));
+        assert_eq!(Vec::from_iter(sandbox.files(".claude/agents").into_keys()), ["plain.md"]);
     }
 }
 
@@ -292,6 +312,13 @@ fn fixtures_and_internal_skills_are_left_out_unless_named() {
 fn bad_input_names_its_item_and_the_skip_that_installs_the_rest() {
     for (path, content, cause, skip) in [
         ("two/agents/x.md", "---\nnever closed", "two/agents/x.md", "two/agents/x.md"),
+        ("two/rules/x.md", "----\npaths: src/**\n----\n", "the header's first line is not `---`", "two/rules/x.md"),
+        (
+            "two/hooks/hooks.json",
+            r#"{"hooks": {"preToolUse": [{"hooks": [{"command": "guard"}]}]}}"#,
+            "write `preToolUse` as `PreToolUse`",
+            "two/hooks/hooks.json",
+        ),
         ("two/hooks/hooks.json", "{", "is not valid JSON", "two/hooks/hooks.json"),
         (
             "two/hooks/hooks.json",

@@ -65,10 +65,17 @@ pub fn find(bytes: &[u8]) -> Result<Option<Fences>, (usize, String, &'static str
     }
 }
 
+/// Whether a page has its header further down, where nothing reads it: below a title, say, or inside a code fence.
+pub fn has_buried_header(bytes: &[u8]) -> bool {
+    let opens_a_header = |at: usize| opens_with_a_key(&bytes[at + "\n---".len()..]);
+    matches!(find(bytes), Ok(None)) && memchr::memmem::find_iter(bytes, "\n---").any(opens_a_header)
+}
+
 fn looks_like_a_fence(line: &[u8]) -> bool {
     str::from_utf8(line).is_ok_and(|line| line.trim().chars().all(|c| "-–—".contains(c)))
 }
 
 fn opens_with_a_key(rest: &[u8]) -> bool {
-    ["name:", "description:"].iter().any(|key| rest.trim_ascii_start().starts_with(key.as_bytes()))
+    const KEYS: [&str; 7] = ["name:", "description:", "tools:", "allowed-tools:", "argument-hint:", "paths:", "globs:"];
+    KEYS.iter().any(|key| rest.trim_ascii_start().starts_with(key.as_bytes()))
 }

@@ -9,6 +9,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 pub use entries::Entry;
+pub use fences::has_buried_header;
 use gray_matter::Pod;
 pub use repair::{Flaw, quote_loose_description};
 use serde_json::{Map, Value};

@@ -126,7 +126,8 @@ pub fn quote_loose_description(page: &str) -> Option<String> {
         if key.is_some_and(|key| key.starts_with(char::is_lowercase) && !SPEAKERS.contains(&key)) {
             break;
         }
-        let possible_key = line.trim().split_once(':').map_or("", |(key, _)| key).to_lowercase();
+        // A key counts even if its colon is mistyped.
+        let possible_key = line.split_once([':', '：', '=']).map_or("", |(key, _)| key.trim()).to_lowercase();
         if !possible_key.contains(' ')
             && ["tools", "permission", "readonly"].iter().any(|word| possible_key.contains(word))
         {

@@ -41,6 +41,9 @@ pub fn read(events: &Value, tree: &Tree, spec: &PluginSpec) -> Result<Read, Stri
         for group in groups {
             if event.starts_with(|c: char| c.is_ascii_lowercase()) {
                 match cursor::hook(event, group) {
+                    Some(hook) if group["hooks"].is_array() => {
+                        return Err(format!("with a list of `hooks`, write `{event}` as `{}`", hook.event));
+                    }
                     Some(hook) => {
                         read.hooks.push(hook);
                         read.notes.push(FOR_CURSOR.into());

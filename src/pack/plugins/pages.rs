@@ -11,12 +11,15 @@ use super::manifest::Manifest;
 use super::parts::Reader;
 use crate::diagnostic::Diagnostic;
 use crate::files::{self, Blob, below, join};
-use crate::pack::header::quote_loose_description;
+use crate::pack::header::{has_buried_header, quote_loose_description};
 use crate::pack::names::file_safe;
 use crate::pack::skills::header_of;
 use crate::pack::walk::Found;
 use crate::pack::{Body, Header, Kind, is_about_its_folder, load_entry_file, markdown};
 use crate::text;
+
+/// Notepad and TextEdit save `ship.md` as `ship.md.txt`, and file managers hide that ending.
+const ADDED_BY_EDITORS: &str = ".txt";
 
 impl Reader<'_> {
     /// Reads the Markdown items of one kind. What a plugin's own manifest lists replaces the folder.
@@ -49,7 +52,7 @@ impl Reader<'_> {
     fn read_pages_at(&mut self, kind: Kind, path: &str) -> Result<()> {
         let (plugin_folder, skill_folders) = (&self.spec.folder, self.skill_folders);
         let is_page = |file: &str| {
-            let name = files::split(file).1;
+            let name = files::split(file).1.trim_end_matches(ADDED_BY_EDITORS);
             let is_markdown = markdown::is_markdown(name) || (kind == Kind::Rule && cursor::is_rule(name));
             let mut above = Utf8Path::new(file).ancestors().map(Utf8Path::as_str);
             let is_in_a_skill =
@@ -57,6 +60,11 @@ impl Reader<'_> {
             is_markdown && (file == path || !(is_about_its_folder(name) || is_in_a_skill || name.starts_with('.')))
         };
         for file in self.files(kind, path, is_page)? {
+            if file.path.ends_with(ADDED_BY_EDITORS) {
+                let note = format!("{} is left out: remove {ADDED_BY_EDITORS} from its name", file.path);
+                self.leave_out(&file.path, note);
+                continue;
+            }
             let inside = if file.path == path { files::split(path).1 } else { below(path, &file.path).unwrap_or(path) };
             let stem = inside.rsplit_once('.').map_or(inside, |(stem, _)| stem);
             let name = match kind {
@@ -82,6 +90,11 @@ impl Reader<'_> {
                 None => (blob.clone(), header_of(&real, &blob)?.facts()),
             },
         };
+        // Without its header, a subagent would have none of the limits that its author gave it.
+        if kind == Kind::Agent && facts.name.is_none() && blob.bytes().is_ok_and(|bytes| has_buried_header(&bytes)) {
+            self.leave_out(&path, format!("{path} is left out: its header is not at the start of the file"));
+            return Ok(());
+        }
         let (mut own_name, mut name) = (file_name, file_name.to_owned());
         let body = match kind {
             Kind::Agent => {
