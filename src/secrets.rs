@@ -1,9 +1,10 @@
 //! Recognises credentials by the shapes that their issuers give them.
 
+pub mod names;
+
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use camino::Utf8Path;
 use regex::bytes::{Match, Regex};
 
 use crate::text::regex;
@@ -20,30 +21,6 @@ pub fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
     matches(&PATTERN, text)
         .map(|found| found.range())
         .filter(|span| !ends_in_a_word(&text[..span.start]) && !is_placeholder(&text[span.clone()]))
-}
-
-/// Whether a file's path, from the root of its project, is one that people keep credentials under.
-pub fn is_named_like_one(path: &Utf8Path) -> bool {
-    const FOLDERS: [&str; 6] = ["secrets", ".secrets", ".ssh", ".aws", ".gnupg", ".kube"];
-    const STARTS: [&str; 10] =
-        [".env", ".dev.vars", ".netrc", ".npmrc", ".pypirc", ".pgpass", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
-    const KEYS: [&str; 10] = ["env", "key", "pem", "p12", "pfx", "jks", "keystore", "kdbx", "tfvars", "tfstate"];
-    const SETTINGS: [&str; 9] = ["", "json", "yaml", "yml", "toml", "ini", "conf", "properties", "txt"];
-    const WORDS: [&str; 8] =
-        ["secret", "secrets", "credential", "credentials", "password", "passwords", "token", "kubeconfig"];
-    const HARMLESS: [&str; 5] = ["example", "sample", "template", "dist", "pub"];
-
-    let name = path.file_name().unwrap_or_default().to_ascii_lowercase();
-    let extension = Utf8Path::new(&name).extension().unwrap_or_default();
-    if HARMLESS.contains(&extension) {
-        return false;
-    }
-    let says_so = name.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| WORDS.contains(&word))
-        || [".local.", "service-account", "service_account"].iter().any(|part| name.contains(part));
-    KEYS.contains(&extension)
-        || STARTS.iter().any(|start| name.starts_with(start))
-        || (says_so && SETTINGS.contains(&extension))
-        || path.iter().any(|part| FOLDERS.contains(&part))
 }
 
 /// The matches that are no prose. Prose may hold another match.

@@ -12,6 +12,7 @@ use super::Origin;
 use crate::error::require_text;
 use crate::files::{self, below, join, shown};
 use crate::git::{self, Git};
+use crate::secrets::names::{is_secret_file, is_secret_folder};
 use crate::{limits, text};
 
 const GIT_FILE: &str = ".gitignore";
@@ -19,7 +20,6 @@ const GIT_FILE: &str = ".gitignore";
 const OWN_FILE: &str = ".ignore";
 /// A rule that ignores this name ignores everything in its folder.
 const ANY_NAME: &str = "gstack-any-other-name";
-const SECRET_FOLDERS: [&str; 5] = [".ssh", ".aws", ".gnupg", ".kube", ".secrets"];
 /// How many ignored files a note names.
 const NAMED: usize = 20;
 
@@ -110,7 +110,7 @@ impl Rules {
             _ if self.origin == Origin::Fetched => return None,
             _ => {}
         }
-        let looks_secret = if entry.is_folder { SECRET_FOLDERS.contains(&name) } else { looks_secret(name) };
+        let looks_secret = if entry.is_folder { is_secret_folder(name) } else { is_secret_file(name) };
         if entry.is_installed && looks_secret {
             return Some(Exclusion::LooksSecret);
         }
@@ -226,23 +226,6 @@ fn matcher(lines: &[(Utf8PathBuf, String)]) -> Result<Gitignore> {
         builder.add_line(Some(file.into()), line).ok();
     }
     Ok(builder.build()?)
-}
-
-fn looks_secret(name: &str) -> bool {
-    const NAMES: [&str; 8] =
-        [".env", ".envrc", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials", "credentials"];
-    const STARTS: [&str; 5] = [".env.", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
-    const ENDS: [&str; 6] = [".env", ".key", ".pem", ".p12", ".pfx", ".tfstate"];
-    const DATA_STARTS: [&str; 6] =
-        ["credentials", ".credentials", "secrets", "client_secret", "service-account", "service_account"];
-    const DATA_ENDS: [&str; 4] = [".json", ".yaml", ".yml", ".toml"];
-    const HARMLESS: [&str; 6] = ["example", "sample", "template", ".dist", ".pub", ".d.ts"];
-
-    let name = name.to_ascii_lowercase();
-    let starts = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
-    let ends = |ends: &[&str]| ends.iter().any(|end| name.ends_with(end));
-    (NAMES.contains(&name.as_str()) || starts(&STARTS) || ends(&ENDS) || (starts(&DATA_STARTS) && ends(&DATA_ENDS)))
-        && !HARMLESS.iter().any(|word| name.contains(word))
 }
 
 /// What to tell the user of the files that were left out.

@@ -12,7 +12,7 @@ use crate::{files, secrets};
 pub fn is_private(file: &Utf8Path, folder: &Utf8Path) -> bool {
     let inside = file.strip_prefix(folder).unwrap_or(file);
     inside.ancestors().any(is_project_state)
-        || (secrets::is_named_like_one(inside) && !untracked([file.into()]).is_empty())
+        || (secrets::names::may_be_secret(inside) && !untracked([file.into()]).is_empty())
 }
 
 /// The private files and folders in `folder`.
@@ -31,7 +31,7 @@ pub fn find(folder: &Utf8Path, user: &Site) -> Vec<Utf8PathBuf> {
                 private.push(path.into());
             } else if kind.is_dir() && ![".git", "node_modules"].contains(&entry.file_name()) {
                 unseen.push(path.into());
-            } else if kind.is_file() && secrets::is_named_like_one(path.strip_prefix(folder).unwrap_or(path)) {
+            } else if kind.is_file() && secrets::names::may_be_secret(path.strip_prefix(folder).unwrap_or(path)) {
                 suspects.push(path.to_owned());
             }
         }
