@@ -21,12 +21,16 @@ impl Marks {
         static LEAVING: LazyLock<[Finder; 4]> =
             LazyLock::new(|| ["../", "CLAUDE_", "{baseDir}", "/skills/"].map(Finder::new));
         static PLUGINS_TOOL: LazyLock<Finder> = LazyLock::new(|| Finder::new("mcp__plugin_"));
+        // The two direction overrides in UTF-8, and the start of every tag character.
+        static SMUGGLING: LazyLock<[Finder; 3]> =
+            LazyLock::new(|| [&b"\xe2\x80\xad"[..], b"\xe2\x80\xae", b"\xf3\xa0"].map(Finder::new));
         Self {
             may_leave_its_folder: LEAVING.iter().any(|mark| mark.find(bytes).is_some()),
             may_name_an_item: memchr::memchr_iter(b':', bytes)
                 .any(|at| at > 0 && is_in_a_name(at - 1) && is_in_a_name(at + 1))
                 || PLUGINS_TOOL.find(bytes).is_some(),
-            smuggles_text: !bytes.is_ascii() && smuggles_text(&String::from_utf8_lossy(bytes)),
+            smuggles_text: SMUGGLING.iter().any(|start| start.find(bytes).is_some())
+                && smuggles_text(&String::from_utf8_lossy(bytes)),
         }
     }
 }

@@ -152,7 +152,8 @@ impl Document {
     /// What would have to be created to write `part`.
     pub fn missing_for(&self, part: &Part) -> Created {
         let text = without_bom(self.text.as_deref().unwrap_or_default());
-        if self.syntax.format().lacks_top(text) {
+        // Asking the format parses the whole text again, which a document with any key can spare itself.
+        if self.top.is_empty() && self.syntax.format().lacks_top(text) {
             return Created { file: self.text.is_none(), from_depth: Some(0) };
         }
         let mut object = Some(&self.top);

@@ -81,12 +81,13 @@ impl References<'_> {
 
     /// Outside its plugin, `plugin:name` is an unknown name.
     pub(super) fn item_names(&self, text: &str) -> Vec<(Range<usize>, String)> {
-        static NAME: LazyLock<Regex> =
-            LazyLock::new(|| regex(r"mcp__plugin_(?:[[:alnum:]-]+_)+_|[\w-]+(?:::?[\w-]+)+"));
+        // Each pattern alone is found by its literal part, which is many times quicker than one search for both.
+        static TOOL: LazyLock<Regex> = LazyLock::new(|| regex(r"mcp__plugin_(?:[[:alnum:]-]+_)+_"));
+        static NAME: LazyLock<Regex> = LazyLock::new(|| regex(r"[\w-]+::?[\w-]+(?:::?[\w-]+)*"));
         let installed = |found: regex::bytes::Match| {
             let name = self.names.get(&text[found.range()].replace("::", ":"))?;
             Some((found.range(), name.clone()))
         };
-        NAME.find_iter(text.as_bytes()).filter_map(installed).collect()
+        TOOL.find_iter(text.as_bytes()).chain(NAME.find_iter(text.as_bytes())).filter_map(installed).collect()
     }
 }
