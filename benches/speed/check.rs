@@ -1,18 +1,28 @@
 //! `gstack check` beside agnix.
 
 use crate::corpus;
+use crate::forms::both_forms;
 use crate::measure::{Bench, GSTACK, peer, race, time};
 
+/// With more skills than this, agnix takes minutes.
+const MOST_FOR_AGNIX: usize = 1_000;
+
 pub fn run() {
-    println!("| Skills | gstack | agnix | Ratio | Memory, gstack | Memory, agnix |\n|--:|--:|--:|--:|--:|--:|");
-    for (skills, rounds) in [(20, 11), (1_000, 3), (10_000, 1)] {
+    println!("| Skills | gstack | Memory, gstack | agnix | Memory, agnix | Ratio |\n|--:|--:|--:|--:|--:|--:|");
+    for (skills, rounds) in [(20, 11), (1_000, 1), (10_000, 1)] {
         let bench = Bench::new();
         corpus::write(&bench.path("project/.claude/skills"), skills);
-        let [ours, theirs] = race(rounds, |tool, _| match tool {
-            0 => time(&mut bench.command("project", GSTACK, "check .claude/skills")),
-            _ => time(bench.command("project", peer("agnix"), "--max-files 100000 .").env("AGNIX_TELEMETRY", "0")),
+        let ours = both_forms(rounds.max(3), |flag, _| {
+            time(&mut bench.command("project", GSTACK, &format!("check .claude/skills {flag}")))
         });
-        let (ratio, memory) = (theirs.ms / ours.ms, format!("{:.0} MB | {:.0} MB", ours.peak_mb, theirs.peak_mb));
-        println!("| {skills} | {:.1} ms | {:.0} ms | {ratio:.0}x | {memory} |", ours.ms, theirs.ms);
+        print!("| {skills} | {ours} | {:.0} MB ", ours.worse().peak_mb);
+        if skills > MOST_FOR_AGNIX {
+            println!("| | | |");
+            continue;
+        }
+        let [theirs] = race(rounds, |_, _| {
+            time(bench.command("project", peer("agnix"), "--max-files 100000 .").env("AGNIX_TELEMETRY", "0"))
+        });
+        println!("| {:.0} ms | {:.0} MB | {:.0}x |", theirs.ms, theirs.peak_mb, theirs.ms / ours.worse().ms);
     }
 }

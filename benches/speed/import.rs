@@ -1,37 +1,35 @@
-//! `import` of a project with 1,000 and with 10,000 items for Claude Code, beside `cp -r` of the same files.
+//! `import` of a project with 100 to 10,000 items for Claude Code, beside `cp -r` of the same files.
 
 use fastrand::Rng;
 use serde_json::json;
 
 use crate::corpus::{sections, sentence};
+use crate::forms::{both_forms, copies};
 use crate::measure::{Bench, GSTACK, race, settle, time};
 
-const ROUNDS: usize = 3;
-
 pub fn run() {
-    println!("| Items | Import | Its CPU time | Its memory | `cp -r` | Import again | Install after it |");
-    println!("|--:|--:|--:|--:|--:|--:|--:|");
-    for items in [1_000, 10_000] {
+    println!("| Items | Import | Its CPU time | Its memory | `cp -r` | Ratio | Import again | Install after it |");
+    println!("|--:|--:|--:|--:|--:|--:|--:|--:|");
+    for (items, rounds) in [(100, 3), (1_000, 3), (10_000, 1)] {
         let bench = Bench::new();
-        for round in 0..=ROUNDS {
-            write_project(&bench, &format!("project-{round}"), items);
+        for copy in 0..copies(rounds) {
+            write_project(&bench, &format!("project-{copy}"), items);
         }
-        let gstack = |round, line| time(&mut bench.command(&format!("project-{round}"), GSTACK, line));
-        let [first, copy, again, install] = race(ROUNDS, |contestant, round| {
+        let gstack = |line: &str| {
+            both_forms(rounds, |flag, copy| {
+                settle();
+                time(&mut bench.command(&format!("project-{copy}"), GSTACK, &format!("{line} {flag}")))
+            })
+        };
+        let [copy] = race(rounds, |_, round| {
             settle();
-            match contestant {
-                0 => gstack(round, "import --project"),
-                1 => time(&mut bench.command("", "/bin/cp", &format!("-r project-{round}/.claude copy-{round}"))),
-                _ => {
-                    // The contestants take turns at going first.
-                    gstack(ROUNDS, "import --project");
-                    gstack(ROUNDS, if contestant == 2 { "import --project" } else { "install --project" })
-                }
-            }
+            time(&mut bench.command("", "/bin/cp", &format!("-r project-{round}/.claude copy-{round}")))
         });
+        let [first, again, install] = ["import", "import", "install"].map(gstack);
+        let (worse, ratio) = (first.worse(), first.worse().ms / copy.ms);
         println!(
-            "| {items} | {:.0} ms | {:.0} ms | {:.0} MB | {:.0} ms | {:.0} ms | {:.0} ms |",
-            first.ms, first.cpu_ms, first.peak_mb, copy.ms, again.ms, install.ms
+            "| {items} | {first} | {:.0} ms | {:.0} MB | {:.0} ms | {ratio:.1}x | {again} | {install} |",
+            worse.cpu_ms, worse.peak_mb, copy.ms
         );
     }
 }

@@ -1,12 +1,16 @@
 //! Times `gstack` beside its peers, and prints the tables of `docs/performance.md`.
 //!
-//! `benches/run [SECTION]...` installs the peers and runs this.
+//! `benches/run [SECTION]...` installs the peers and runs this. A cell with two times has that of the text form, then that
+//! of the JSON form.
 
 mod board;
 mod check;
 mod commands;
 mod corpus;
 mod daily;
+mod fetch;
+mod forms;
+mod harnesses;
 mod import;
 mod install;
 mod measure;
@@ -20,6 +24,8 @@ mod transcript;
 
 const SECTIONS: &[(&str, fn())] = &[
     ("install", install::run),
+    ("fetch", fetch::run),
+    ("harnesses", harnesses::run),
     ("plugins", plugins::run),
     ("packages", packages::run),
     ("import", import::run),
@@ -44,6 +50,8 @@ fn main() {
         SECTIONS.iter().filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|chosen| chosen == name))
     {
         println!("\n## {name}\n");
+        let started = std::time::Instant::now();
         run();
+        eprintln!("{name} took {} s", started.elapsed().as_secs());
     }
 }

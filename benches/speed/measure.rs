@@ -129,14 +129,6 @@ pub fn race<const N: usize>(rounds: usize, mut run: impl FnMut(usize, usize) -> 
     })
 }
 
-pub const COPIES: usize = 6;
-
-/// The worse of a command's text and JSON forms. `run` gets the flag, and a number below [`COPIES`] that is its alone.
-pub fn slower_form(mut run: impl FnMut(&str, usize) -> Sample) -> Sample {
-    let [text, json] = race(COPIES / 2, |form, round| run(["", "--json"][form], 2 * round + form));
-    Sample { ms: text.ms.max(json.ms), peak_mb: text.peak_mb.max(json.peak_mb), cpu_ms: text.cpu_ms.max(json.cpu_ms) }
-}
-
 pub fn median(values: impl Iterator<Item = f64>) -> f64 {
     let mut values: Vec<_> = values.collect();
     values.sort_by(f64::total_cmp);

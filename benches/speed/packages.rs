@@ -1,4 +1,4 @@
-//! `build --plugin` of a plugin with 1,000 and 10,000 items, in all six formats, beside `cp -r` of its output.
+//! `build --plugin` of a plugin with 500 and 5,000 items, in all six formats, beside `cp -r` of its output.
 
 use std::process::Stdio;
 
@@ -6,33 +6,32 @@ use fastrand::Rng;
 use serde_json::json;
 
 use crate::corpus::{sections, sentence};
+use crate::forms::both_forms;
 use crate::measure::{Bench, GSTACK, race, settle, time};
-
-const ROUNDS: usize = 3;
 
 pub fn run() {
     println!("| Items | First build | `cp -r` of its output | Ratio | No-op | CPU, first build | Peak memory |");
     println!("|--:|--:|--:|--:|--:|--:|--:|");
-    for items in [1_000, 10_000] {
+    for (items, rounds) in [(500, 2), (5_000, 1)] {
         let bench = Bench::new();
         write_plugin(&bench, items);
-        let build = |out: &str| {
-            let arguments = format!("build --plugin --pack ../plugin --out ../{out}");
-            time(bench.command("project", GSTACK, &arguments).stderr(Stdio::null()))
+        let build = || {
+            both_forms(rounds, |flag, copy| {
+                let arguments = format!("build --plugin --pack ../plugin --out ../out-{copy} {flag}");
+                settle();
+                time(bench.command("project", GSTACK, &arguments).stderr(Stdio::null()))
+            })
         };
-        build("model");
-        let [first, copy, no_op] = race(ROUNDS, |contestant, round| {
+        let first = build();
+        let [copy] = race(rounds, |_, round| {
             settle();
-            match contestant {
-                0 => build(&format!("out-{round}")),
-                1 => time(&mut bench.command("", "/bin/cp", &format!("-r model copy-{round}"))),
-                _ => build("model"),
-            }
+            time(&mut bench.command("", "/bin/cp", &format!("-r out-0 copy-{round}")))
         });
-        let ratio = first.ms / copy.ms;
+        let no_op = build();
+        let (worse, ratio) = (first.worse(), first.worse().ms / copy.ms);
         println!(
-            "| {items} | {:.0} ms | {:.0} ms | {ratio:.2}x | {:.0} ms | {:.0} ms | {:.0} MB |",
-            first.ms, copy.ms, no_op.ms, first.cpu_ms, first.peak_mb
+            "| {items} | {first} | {:.0} ms | {ratio:.2}x | {no_op} | {:.0} ms | {:.0} MB |",
+            copy.ms, worse.cpu_ms, worse.peak_mb
         );
     }
 }
@@ -52,7 +51,9 @@ fn write_plugin(bench: &Bench, items: usize) {
             8..13 => page(format!("commands/{name}.md"), 1350),
             13..17 => page(format!("agents/{name}.md"), 3650),
             17 => page(format!("rules/{name}.md"), 100),
-            18 => drop(servers.insert(name.clone(), json!({ "command": "serve", "args": [name] }))),
+            18 => {
+                servers.insert(name.clone(), json!({ "command": "serve", "args": [name] }));
+            }
             _ => hooks.push(
                 json!({ "matcher": "Bash", "hooks": [{ "type": "command", "command": format!("echo {name}") }] }),
             ),

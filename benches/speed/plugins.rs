@@ -7,7 +7,7 @@ use crate::corpus::{sections, sentence};
 use crate::measure::{Bench, GSTACK, peer, race, settle, time};
 
 const PLUGINS: usize = 100;
-const ROUNDS: usize = 9;
+const ROUNDS: usize = 5;
 const INSTALL: &str = "install --project --harness claude-code,codex,gemini,opencode,pi --pack ../market --trust";
 
 pub fn run() {

@@ -1,16 +1,15 @@
-//! Packs of unusual shapes, each at one size and at ten times that size.
+//! Packs of unusual shapes, each at one size and at ten times that size. A time is that of the slower form.
 
 use std::process::Stdio;
 
 use crate::corpus;
-use crate::measure::{Bench, COPIES, GSTACK, race, settle, slower_form, time, time_any_answer};
-
-const ALL_HARNESSES: &str = "agents,claude-code,codex,copilot,cursor,gemini,gigacode,opencode,pi,qwen";
+use crate::forms::{both_forms, copies};
+use crate::measure::{Bench, GSTACK, race, settle, time, time_any_answer};
 
 /// Writes a pack into `src`, and returns the flags that install it.
 type Shape = fn(&Bench, usize) -> String;
 
-const SHAPES: [(&str, usize, Shape); 11] = [
+const SHAPES: [(&str, usize, Shape); 10] = [
     ("MB in 4 files", 8, huge_files),
     ("tiny files", 1_000, tiny_files),
     ("skills 25 folders deep", 30, deep_folders),
@@ -20,14 +19,13 @@ const SHAPES: [(&str, usize, Shape); 11] = [
     ("links and anchors in a page", 3_000, long_page),
     ("broken links", 500, broken_links),
     ("packs", 30, many_packs),
-    ("skills for ten harnesses", 30, all_harnesses),
     ("skills in a cached git pack", 100, git_pack),
 ];
 
 pub fn run() {
     let bench = Bench::new();
     time(&mut bench.command("built", GSTACK, "build --harness claude-code --out ../copy"));
-    let [install, version, copy] = race(51, |tool, round| {
+    let [install, version, copy] = race(21, |tool, round| {
         let project = format!("project-{tool}-{round}");
         time(&mut match tool {
             0 => bench.command(&project, GSTACK, "install --project --harness claude-code"),
@@ -54,11 +52,12 @@ fn measure(name: &str, size: usize, shape: Shape) -> Bench {
     let (install, build) = (format!("install --project {flags}"), format!("build --project {flags}"));
     let in_each_project = |program: &str, line: &str| {
         settle();
-        slower_form(|flag, copy| {
+        let forms = both_forms(1, |flag, copy| {
             let line = format!("{line} {}", if program == GSTACK { flag } else { "" });
             let mut command = bench.command(&format!("project-{copy}"), program, &line);
             if line.starts_with("doctor") { time_any_answer(&mut command) } else { time(command.stderr(Stdio::null())) }
-        })
+        });
+        forms.worse()
     };
     let lines = [&install, &install, "status --project", "doctor", &build, "check ../src"];
     let mut cells = Vec::from(lines.map(|line| in_each_project(GSTACK, line)));
@@ -162,17 +161,12 @@ fn many_packs(bench: &Bench, packs: usize) -> String {
     (0..packs).fold("--harness pi".into(), |flags, number| format!("{flags} --pack ../src/pack-{number}"))
 }
 
-fn all_harnesses(bench: &Bench, skills: usize) -> String {
-    corpus::write(&bench.path("src"), skills);
-    format!("--harness {ALL_HARNESSES} --pack ../src")
-}
-
 fn git_pack(bench: &Bench, skills: usize) -> String {
     corpus::write(&bench.path("src"), skills);
     bench.commit("src");
     let flags = format!("--harness pi --pack file://{}", bench.path("src").display());
     time(bench.command("first", GSTACK, &format!("install --project {flags}")).stderr(Stdio::null()));
-    for copy in 0..COPIES {
+    for copy in 0..copies(1) {
         bench.write(&format!("project-{copy}/g-stack.lock"), std::fs::read(bench.path("first/g-stack.lock")).unwrap());
     }
     flags

@@ -5,7 +5,7 @@ use crate::measure::{Bench, GSTACK, race, time};
 pub fn run() {
     let bench = Bench::new();
     bench.fake_backend("");
-    let [ours, alone] = race(101, |tool, _| match tool {
+    let [ours, alone] = race(51, |tool, _| match tool {
         0 => time(&mut bench.command("project", GSTACK, "spawn --role explorer --text look")),
         _ => time(&mut bench.command("project", bench.path("bin/codex"), "")),
     });

@@ -32,8 +32,8 @@ pub fn run() {
         assert!(waiter.wait().unwrap().success());
         started.elapsed().as_secs_f64() * 1e3
     };
-    let idle = time(&mut gstack(&format!("agent wait --session-id {session} --wait 10")));
-    let (on_job, on_answer): (Vec<_>, Vec<_>) = (1..=21)
+    let idle = time(&mut gstack(&format!("agent wait --session-id {session} --wait 5")));
+    let (on_job, on_answer): (Vec<_>, Vec<_>) = (1..=11)
         .map(|task| {
             let on_job = wake(&format!("agent wait --session-id {session}"), "task add look --action explore");
             let claim = claim();
@@ -48,23 +48,24 @@ pub fn run() {
     println!("| A waiting agent wakes for an answer | {:.0} ms |", median(on_answer.into_iter()));
     println!("| An idle wait, share of a core | {:.2}% |", idle.cpu_ms * 100.0 / idle.ms);
 
-    fill(&bench, 10_000);
-    let [claiming, logging, finishing] = {
-        let mut steps = [(); 3].map(|()| Vec::new());
-        for _ in 0..21 {
+    fill(&bench, 3_000);
+    let [claiming, logging, finishing, failing] = {
+        let mut steps = [(); 4].map(|()| Vec::new());
+        for _ in 0..11 {
             let started = Instant::now();
             let claimed = claim();
             steps[0].push(started.elapsed().as_secs_f64() * 1e3);
             steps[1].push(time(&mut gstack(&format!("agent log {claimed} --message working"))).ms);
             steps[2].push(time(&mut gstack(&format!("agent finish {claimed} --message done"))).ms);
+            steps[3].push(time(&mut gstack(&format!("agent fail {} --message stuck", claim()))).ms);
         }
         steps.map(|times| median(times.into_iter()))
     };
     println!(
-        "| `agent next`, `log` and `finish` with 10,000 jobs | {claiming:.1}, {logging:.1} and {finishing:.1} ms |"
+        "| `agent next`, `log`, `finish` and `fail` with 3,000 jobs | {claiming:.1}, {logging:.1}, {finishing:.1} and {failing:.1} ms |"
     );
     let [text, json] = race(5, |form, _| time(&mut gstack(["task list", "task list --json"][form])));
-    println!("| `task list` of 10,000, as text and as JSON | {:.0} and {:.0} ms |", text.ms, json.ms);
+    println!("| `task list` of 3,000, as text and as JSON | {:.0} and {:.0} ms |", text.ms, json.ms);
 }
 
 /// From `task add` to the end of `task apply`, with workers that answer at once, beside one `git worktree add`.
@@ -72,7 +73,7 @@ pub fn whole_task() {
     println!(
         "| Files | Each of | `git worktree add` | First task | Each later task | Ratio |\n|--:|--:|--:|--:|--:|--:|"
     );
-    for (files, kb) in [(2_000, 1), (20_000, 1), (20_000, 8)] {
+    for (files, kb) in [(2_000, 1), (20_000, 1)] {
         let bench = Bench::new();
         for number in 0..files {
             let text = (0..kb * 50).map(|line| format!("line {line:4} of {number:6}\n")).collect::<String>();
@@ -94,7 +95,7 @@ pub fn whole_task() {
         };
         settle();
         let first = task(1);
-        let [worktree, later] = race(7, |contestant, round| {
+        let [worktree, later] = race(3, |contestant, round| {
             settle();
             match contestant {
                 0 => time(&mut bench.command("project", "git", &format!("worktree add -q --detach ../tree-{round}"))),

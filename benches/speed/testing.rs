@@ -3,11 +3,11 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
-use crate::measure::{Bench, GSTACK, median, time_any_answer};
+use crate::forms::FORMS;
+use crate::measure::{Bench, GSTACK, time_any_answer};
 
 const HARNESSES: [(&str, &str); 5] =
     [("claude-code", "claude"), ("codex", "codex"), ("gemini", "gemini"), ("opencode", "opencode"), ("pi", "pi")];
-const ROUNDS: usize = 3;
 
 pub fn run() {
     let bench = Bench::new();
@@ -37,10 +37,10 @@ pub fn run() {
             bench.write(&format!("pack/skills/skill-{number}/SKILL.md"), text);
         }
         let all = HARNESSES.map(|(name, _)| name).join(",");
-        for (shown, harnesses) in [("all five", &*all), ("Claude Code", "claude-code"), ("pi", "pi")] {
-            let samples: Vec<_> = (0..ROUNDS).map(|_| measure(&bench, harnesses)).collect();
-            let (whole, own) =
-                (median(samples.iter().map(|sample| sample.0)), median(samples.iter().map(|sample| sample.1)));
+        for (shown, harnesses) in [("all five", &*all), ("Claude Code", "claude-code")] {
+            let [text, json] = FORMS.map(|flag| measure(&bench, &format!("--harness {harnesses} {flag}")));
+            // The form in which gstack's own share is larger.
+            let (whole, own) = if text.1 > json.1 { text } else { json };
             println!("| {skills} | {shown} | {:.2} s | {own:.0} ms | {:.1}% |", whole / 1e3, 100.0 * own / whole);
         }
     }
@@ -51,11 +51,11 @@ fn log() -> PathBuf {
 }
 
 /// The whole run, and the part of it in which no harness ran, in milliseconds.
-fn measure(bench: &Bench, harnesses: &str) -> (f64, f64) {
+fn measure(bench: &Bench, flags: &str) -> (f64, f64) {
     // The namespace has only loopback, so no harness waits for the network.
     let mut command = bench.command("pack", which::which("unshare").unwrap(), "--net --map-root-user sh -c");
     let ip = which::which_in("ip", Some("/usr/sbin:/sbin:/usr/bin:/bin"), "/").unwrap();
-    command.arg(format!("{} link set lo up && exec {GSTACK} test --harness {harnesses}", ip.display()));
+    command.arg(format!("{} link set lo up && exec {GSTACK} test {flags}", ip.display()));
     let whole = time_any_answer(&mut command).ms;
 
     let lines = std::fs::read_to_string(log()).unwrap();

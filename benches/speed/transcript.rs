@@ -9,7 +9,7 @@ use crate::measure::{Bench, GSTACK, race, settle, time};
 
 pub fn run() {
     println!("| Transcript | Format | Time | Rate | Memory |\n|--:|---|--:|--:|--:|");
-    for megabytes in [50, 500] {
+    for megabytes in [20, 200] {
         let bench = Bench::new();
         write(&bench, megabytes * 1_000_000);
         settle();
