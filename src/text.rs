@@ -71,12 +71,17 @@ pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .map(|(_, candidate)| candidate)
 }
 
+/// The start of a hint for an unknown name, with a space after it. It is empty if no candidate is close.
+pub fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    closest(word, candidates).map(|name| format!("did you mean `{name}`? ")).unwrap_or_default()
+}
+
 /// A hint for an unknown name: the likely one, then all that are known.
 pub fn choices<'a>(word: &str, what: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<_> = known.into_iter().collect();
-    let guess = closest(word, known.iter().copied()).map(|name| format!("did you mean `{name}`? "));
+    let guess = did_you_mean(word, known.iter().copied());
     let list = if known.is_empty() { "none".into() } else { known.join(", ") };
-    format!("{}known {what}: {list}", guess.unwrap_or_default())
+    format!("{guess}known {what}: {list}")
 }
 
 /// `1 file`, `2 files`.

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::scope::ScopeArgs;
 use super::{Answer, ui};
-use crate::ops::edits;
+use crate::ops;
 
 /// Show your edits of installed files
 #[derive(clap::Args)]
@@ -23,7 +23,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Answer> {
     let context = args.scope.context()?;
-    let diffs = edits::diff(&context, args.name.as_deref())?;
+    let diffs = ops::diff::diff(&context, args.name.as_deref())?;
     for note in &diffs.notes {
         ui::note(note);
     }

@@ -6,10 +6,7 @@ use camino::Utf8PathBuf;
 use super::Answer;
 use super::scope::{ScopeArgs, effect};
 use super::ui::{self, BAD, GOOD, WARN, paint};
-use crate::config::{Places, Scope};
 use crate::import::{Change, Differing, ItemReport, LeftOut, Report};
-use crate::install::Effect;
-use crate::ops::Context;
 use crate::ops::import::{Import, import};
 use crate::text::{self, printable};
 
@@ -42,16 +39,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Answer> {
     let asked = Import { effect: effect(args.dry_run), into: args.into.clone(), harnesses: args.harness.clone() };
-    let mut context = args.scope.context()?;
-    if context.is_default_scope && context.scope == Scope::User && !context.places.is_home(&context.places.project.base)
-    {
-        let mut project = Context::load(Places::find()?, Some(Scope::Project), ui::note)?;
-        let look = Import { effect: Effect::ReadOnly, into: None, harnesses: args.harness.clone() };
-        if !import(&mut project, &look)?.is_empty() {
-            context = project;
-        }
-    }
-    let report = import(&mut context, &asked)?;
+    let report = import(&args.scope.context()?, &asked)?;
     report.notes.iter().for_each(|note| ui::note(note));
     if args.json {
         ui::print_json(&report)?;

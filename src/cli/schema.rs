@@ -47,7 +47,7 @@ pub fn run(args: &Args) -> Result<Answer> {
         Format::Adapter => schema_for!(crate::adapter::AdapterSpec),
         Format::CheckReport => schema_for!(crate::check::report::CheckJson),
         Format::CollectReport => schema_for!(crate::ops::collect::Collected),
-        Format::DiffReport => schema_for!(crate::ops::edits::Diffs),
+        Format::DiffReport => schema_for!(crate::ops::diff::Diffs),
         Format::Config => schema_for!(crate::config::Config),
         Format::Manifest => schema_for!(crate::install::Manifest),
         Format::ClaimsReport => schema_for!(super::claims::ClaimsJson),

@@ -6,12 +6,13 @@ use anyhow::{Result, bail, ensure};
 use serde_json::Value;
 
 use super::pages::{Form, Page, Values};
+use super::scan::drop_keys;
 use crate::adapter::Adapter;
 use crate::adapter::pages::{Agents, Limits};
 use crate::json;
 use crate::pack::file_safe;
 
-/// The one in its header, else that of its file.
+/// A subagent's name is the one in its header, else that of its file.
 pub fn name(page: &Page) -> Result<String> {
     let claimed = page.values.get("name").map(json::text).map(file_safe).filter(|name| !name.is_empty());
     let name = claimed.unwrap_or_else(|| file_safe(&page.name.replace(':', "-")));
@@ -27,14 +28,15 @@ pub fn decode(adapter: &Adapter, agents: &Agents, mut page: Page, name: &str) ->
         return Ok(Form::AsWritten);
     }
     ensure!(page.values.get("disable") != Some(&true.into()), "it is switched off");
-    for key in agents.file.always.keys() {
-        // `all` is a subagent too.
-        let own = page.values.shift_remove(key).filter(|own| *own != agents.file.always[key] && own != "all");
-        ensure!(own.is_none(), "its `{key}` makes it no subagent");
+    for (key, needed) in &agents.file.always {
+        // With `all`, it is a main agent and a subagent.
+        if let Some(own) = page.values.shift_remove(key) {
+            ensure!(own == *needed || own == "all", "its `{key}` makes it no subagent");
+        }
     }
     let limits = limits(adapter, agents, &mut page.values)?;
     // The name of a model means something else in each harness.
-    let dropped = page.drop_keys(|key| ["name", "description"].contains(&key) || agents.file.takes(key));
+    let dropped = drop_keys(&mut page.values, |key| ["name", "description"].contains(&key) || agents.file.takes(key));
     let mut values = Values::from_iter([("name".into(), name.into())]);
     values.extend(page.values.into_iter().chain(limits));
     Ok(Form::Rewritten(Page { values, ..page }, dropped))
@@ -46,13 +48,18 @@ fn limits(adapter: &Adapter, agents: &Agents, values: &mut Values) -> Result<Val
     let mut only_reads = false;
     for (key, value) in &adapter.import.read_only {
         if values.get(key) == Some(value) {
-            only_reads = values.shift_remove(key).is_some();
+            values.shift_remove(key);
+            only_reads = true;
         }
     }
     match &agents.limits {
         Limits::AsWritten | Limits::None => {}
         Limits::ReadOnlySwitch(key) => only_reads |= values.shift_remove(key).is_some_and(|switch| switch != false),
-        Limits::ToolList => limits.extend(values.shift_remove("tools").and_then(|tools| allowed(adapter, &tools))),
+        Limits::ToolList => {
+            if let Some(tools) = values.shift_remove("tools").and_then(|tools| listed_tools(adapter, &tools)) {
+                limits.insert("tools".into(), tools);
+            }
+        }
         Limits::Permissions(grants) => limits = permitted(adapter, grants, values)?,
     }
     if only_reads {
@@ -70,13 +77,14 @@ fn usual_name<'a>(adapter: &'a Adapter, own: &str) -> Option<&'a str> {
     adapter.tools.iter().find(is_it).map(|(usual, _)| usual.as_str())
 }
 
-/// A tool that has no name in a pack keeps the harness's, which no other harness grants. `None` for all tools.
-fn allowed(adapter: &Adapter, tools: &Value) -> Option<(String, Value)> {
+/// The list with the names that plugins use. A tool that has no such name keeps the harness's, which no other harness
+/// grants. `None` if the list allows every tool.
+fn listed_tools(adapter: &Adapter, tools: &Value) -> Option<Value> {
     let listed = tools.as_array().map_or(std::slice::from_ref(tools), Vec::as_slice);
     let names = listed.iter().flat_map(|names| json::text(names).split(',')).map(str::trim);
     let names: Vec<_> =
         names.filter(|name| !name.is_empty()).map(|own| usual_name(adapter, own).unwrap_or(own)).collect();
-    (!names.contains(&"*")).then(|| ("tools".into(), names.into()))
+    if names.contains(&"*") { None } else { Some(names.into()) }
 }
 
 /// Reads a map under `permission`, and the older switches under `tools`. A tool that is denied in part is denied.
@@ -88,7 +96,9 @@ fn permitted(adapter: &Adapter, grants: &BTreeMap<String, Values>, values: &mut 
             Some(Value::Object(entries)) => {
                 is_denied.extend(entries.into_iter().map(|(own, entry)| (own, denies(&entry))));
             }
-            Some(all @ Value::String(_)) if key == "permission" => drop(is_denied.insert("*".into(), denies(&all))),
+            Some(all @ Value::String(_)) if key == "permission" => {
+                is_denied.insert("*".into(), denies(&all));
+            }
             Some(_) => bail!("its `{key}` is not a map"),
         }
     }
@@ -102,8 +112,13 @@ fn permitted(adapter: &Adapter, grants: &BTreeMap<String, Values>, values: &mut 
         ensure!(!tools.is_empty() || denies_all || !is_denied, "a pack cannot keep `{own}` from it");
         if *is_denied { denied.extend(tools) } else { allowed.extend(tools) }
     }
-    let (key, tools) = if denies_all { ("tools", &allowed - &denied) } else { ("disallowedTools", denied) };
-    Ok(Values::from_iter((denies_all || !tools.is_empty()).then(|| (key.into(), tools.into_iter().collect()))))
+    let mut limits = Values::new();
+    if denies_all {
+        limits.insert("tools".into(), allowed.difference(&denied).copied().collect());
+    } else if !denied.is_empty() {
+        limits.insert("disallowedTools".into(), denied.into_iter().collect());
+    }
+    Ok(limits)
 }
 
 fn denies(entry: &Value) -> bool {

@@ -41,12 +41,13 @@ pub fn add(scan: &mut Scan, spot: &Spot, entry: &Value) -> Result<()> {
     // Only an entry that is in the pack whole can be replaced by what the pack has.
     let is_whole = decoded.len() == handlers.len() && !holds_a_secret(entry);
     let names: Vec<_> = decoded.iter().map(|one| one.item.name.as_str()).collect();
-    let id = format!("imported {}", if is_whole { hashes_of(entry).lf.short() } else { names.join(" ") });
+    let sha256 = if is_whole { Some(hashes_of(entry).lf) } else { None };
+    let id = format!("imported {}", sha256.map_or_else(|| names.join(" "), |hash| hash.short()));
     let place = Place {
         file: spot.file.clone(),
         part: Some(Part::Element { list: vec![KEY.into(), event.into()], id }),
-        sha256: is_whole.then(|| hashes_of(entry).lf),
-        value: is_whole.then(|| entry.clone()),
+        sha256,
+        value: if is_whole { Some(entry.clone()) } else { None },
     };
     scan.add(spot, Role::Adopted, vec![place], decoded);
     Ok(())
@@ -101,17 +102,22 @@ fn with_usual_keys(adapter: &Adapter, spec: &Hooks, own: Map<String, Value>) -> 
 /// The matcher with the names that plugins use for the harness's tools.
 fn with_usual_tools(adapter: &Adapter, spec: &Hooks, matcher: &str) -> String {
     static WORD: LazyLock<Regex> = LazyLock::new(|| text::regex(r"\w+"));
-    let usual = |own: &str| {
-        let by_table = adapter.tools.iter().find(|(_, name)| *name == own).map(|(usual, _)| usual);
-        let patches = (spec.patch_tool.as_deref() == Some(own)).then_some("Edit|Write");
-        adapter.import.matchers.get(own).or(by_table).or(spec.tools.get(own)).map(String::as_str).or(patches)
-    };
+    let is_a_list = matcher.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_|".contains(&byte));
     let mut replacements = Vec::new();
     for word in WORD.find_iter(matcher.as_bytes()) {
-        let Some(usual) = usual(&matcher[word.range()]) else { continue };
-        let is_in_a_list = matcher.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_|".contains(&byte));
-        let needs_brackets = usual.contains('|') && !is_in_a_list;
+        let Some(usual) = usual_tool(adapter, spec, &matcher[word.range()]) else { continue };
+        let needs_brackets = usual.contains('|') && !is_a_list;
         replacements.push((word.range(), if needs_brackets { format!("({usual})") } else { usual.into() }));
     }
     text::replace_ranges(matcher, replacements)
+}
+
+/// What a plugin's matcher says for one of the harness's tools.
+fn usual_tool<'a>(adapter: &'a Adapter, spec: &'a Hooks, own: &str) -> Option<&'a str> {
+    let by_table = adapter.tools.iter().find(|(_, name)| *name == own).map(|(usual, _)| usual);
+    match adapter.import.matchers.get(own).or(by_table).or(spec.tools.get(own)) {
+        Some(usual) => Some(usual),
+        None if spec.patch_tool.as_deref() == Some(own) => Some("Edit|Write"),
+        None => None,
+    }
 }

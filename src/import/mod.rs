@@ -5,7 +5,9 @@
 
 mod agent;
 mod command;
+mod compare;
 mod confidential;
+mod history;
 mod hooks;
 mod instructions;
 mod merge;
@@ -19,6 +21,7 @@ mod write;
 
 use anyhow::{Result, anyhow};
 pub use merge::{Merged, merge};
+use rayon::prelude::*;
 pub use report::{Change, Differing, ItemReport, LeftOut, Origin, Report};
 use scan::Scan;
 pub use write::write;
@@ -26,7 +29,7 @@ pub use write::write;
 use crate::adapter::Adapter;
 use crate::adapter::runnable::START_FOLDER;
 use crate::files::Digest;
-use crate::install::unmanaged::{self, Holds};
+use crate::install::unmanaged::{self, Holds, Spot};
 use crate::install::{Ledger, Session};
 use crate::originals::{Original, Place, Role};
 use crate::pack::{Definition, Kind};
@@ -42,6 +45,10 @@ pub struct Found {
 }
 
 impl Found {
+    fn harness(&self) -> &str {
+        self.origin.harness.as_deref().unwrap_or_default()
+    }
+
     fn digest(&self) -> Digest {
         let digests: Vec<_> = self.items.iter().map(Definition::digest).collect();
         Digest::of_parts(digests.iter().map(Digest::as_bytes))
@@ -57,24 +64,28 @@ pub struct Findings {
 
 /// All that these harnesses have and that no install owns. An original of an earlier import is found again.
 pub fn find(session: &Session, ledger: &Ledger, adapters: &[&Adapter], earlier: &[Original]) -> Result<Findings> {
-    let mut scan = Scan::new(session);
-    for spot in unmanaged::search(&session.store, ledger, adapters, earlier)? {
-        let added = match (&spot.holds, spot.kind) {
-            (Holds::Fault(reason), _) => Err(anyhow!("{reason}")),
-            // It only leads to a script of gstack's, whose record has been lost.
-            (Holds::Entry(entry), _) if entry.to_string().contains(START_FOLDER) => Ok(()),
-            (Holds::Entry(entry), Kind::Mcp) => servers::add(&mut scan, &spot, entry),
-            (Holds::Entry(entry), Kind::Hook) => hooks::add(&mut scan, &spot, entry),
-            (Holds::Entry(entry), _) => pages::add_entry(&mut scan, &spot, entry),
-            (Holds::Files, Kind::Skill) => skills::add(&mut scan, &spot),
-            (Holds::Files, _) => pages::add(&mut scan, &spot),
-        };
-        if let Err(error) = added {
-            scan.leave_out(&spot, &error);
-        }
-    }
+    let spots = unmanaged::search(&session.store, ledger, adapters, earlier)?;
+    let mut scan = spots.par_iter().fold(|| Scan::new(session), read).reduce(|| Scan::new(session), Scan::followed_by);
     instructions::find(&mut scan, adapters)?;
     subfolders::note_instructions(&mut scan, adapters);
     scan.leave_out_ignored()?;
     Ok(scan.finish())
+}
+
+/// Adds what lies at `spot` to the scan, or the reason why it is left out.
+fn read<'a>(mut scan: Scan<'a>, spot: &Spot) -> Scan<'a> {
+    let added = match (&spot.holds, spot.kind) {
+        (Holds::Fault(reason), _) => Err(anyhow!("{reason}")),
+        // The entry only leads to a script of gstack's, whose record has been lost.
+        (Holds::Entry(entry), _) if entry.to_string().contains(START_FOLDER) => Ok(()),
+        (Holds::Entry(entry), Kind::Mcp) => servers::add(&mut scan, spot, entry),
+        (Holds::Entry(entry), Kind::Hook) => hooks::add(&mut scan, spot, entry),
+        (Holds::Entry(entry), _) => pages::add_entry(&mut scan, spot, entry),
+        (Holds::Files, Kind::Skill) => skills::add(&mut scan, spot),
+        (Holds::Files, _) => pages::add(&mut scan, spot),
+    };
+    if let Err(error) = added {
+        scan.leave_out(spot, &error);
+    }
+    scan
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value};
 
-use super::scan::{Decoded, Scan, refuse_credentials, whole_file};
+use super::scan::{Decoded, Scan, drop_keys, refuse_credentials, whole_file};
 use super::{agent, command};
 use crate::adapter::pages::RuleFiles;
 use crate::files::{Blob, RelPath};
@@ -89,7 +89,7 @@ fn decode(spot: &Spot, page: Page, text: String, blob: &Blob) -> Result<Decoded>
         Form::AsWritten => (text, Vec::new()),
         Form::Rewritten(page, dropped) => (render::markdown(&page.values, &page.body), dropped),
     };
-    // A text may itself start with what looks like a header.
+    // Where the page has no values, its text may itself start with what looks like a header.
     Header::parse("it", text.as_bytes())?;
 
     let folder = match spot.kind {
@@ -111,9 +111,15 @@ fn read_toml(written: &str, text_key: &str, name: &str) -> Result<Page> {
 
 /// Also returns the text, mended as a pack's would be.
 pub fn read_markdown(written: String, name: &str) -> Result<(String, Page)> {
-    let is_readable = Header::parse("", written.as_bytes()).is_ok();
-    let text = if is_readable { written } else { quote_loose_description(&written).unwrap_or(written) };
-    let header = Header::parse("it", text.as_bytes()).map_err(|fault| anyhow::anyhow!("{}", fault.message))?;
+    let (text, header) = match Header::parse("it", written.as_bytes()) {
+        Ok(header) => (written, header),
+        Err(_) => {
+            let mended = quote_loose_description(&written).unwrap_or(written);
+            let header =
+                Header::parse("it", mended.as_bytes()).map_err(|fault| anyhow::anyhow!("{}", fault.message))?;
+            (mended, header)
+        }
+    };
     let mut values = header.to_json();
     values.retain(|_, value| !value.is_null());
     let body = text::without_bom(&text[header.text.len()..]).to_owned();
@@ -126,13 +132,6 @@ impl Page {
         let body = body.as_ref().and_then(Value::as_str).with_context(|| format!("it has no `{text_key}`"))?;
         Ok(Self { name: name.into(), values, body: body.into() })
     }
-
-    /// Takes out the keys that `stays` refuses, and returns them.
-    pub fn drop_keys(&mut self, stays: impl Fn(&str) -> bool) -> Vec<String> {
-        let dropped = self.values.keys().filter(|key| !stays(key)).cloned().collect();
-        self.values.retain(|key, _| stays(key));
-        dropped
-    }
 }
 
 fn decode_rule(files: &RuleFiles, mut page: Page) -> Form {
@@ -142,7 +141,7 @@ fn decode_rule(files: &RuleFiles, mut page: Page) -> Form {
     let is_always = files.without_globs.iter().all(|(key, value)| page.values.get(key) == Some(value));
     let globs = render::globs_of(&page.values);
     page.values.retain(|key, _| *key != files.globs_key && !files.without_globs.contains_key(key));
-    let dropped = page.drop_keys(|key| key == "description");
+    let dropped = drop_keys(&mut page.values, |key| key == "description");
     if !is_always && globs.is_empty() {
         page.values.insert("alwaysApply".into(), false.into());
     } else if !is_always {

@@ -22,13 +22,6 @@ pub struct Report {
     pub notes: Vec<String>,
 }
 
-impl Report {
-    /// Whether the harnesses have nothing at all.
-    pub fn is_empty(&self) -> bool {
-        self.items.is_empty() && self.differing.is_empty() && self.left_out.is_empty()
-    }
-}
-
 #[derive(Serialize, JsonSchema)]
 pub struct ItemReport {
     pub kind: Kind,

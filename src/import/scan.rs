@@ -1,9 +1,10 @@
 //! What the readers of all six kinds share: reading a harness's file, and gathering the findings.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use serde_json::{Map, Value};
 
 use super::{Findings, Found, LeftOut, Origin};
 use crate::config::Scope;
@@ -37,6 +38,17 @@ impl<'a> Scan<'a> {
         Self { session, dropped: BTreeMap::new(), findings: Findings::default() }
     }
 
+    /// Joins two scans that ran side by side, as if one had run after the other.
+    pub fn followed_by(mut self, later: Self) -> Self {
+        for (key, names) in later.dropped {
+            self.dropped.entry(key).or_default().extend(names);
+        }
+        self.findings.found.extend(later.findings.found);
+        self.findings.left_out.extend(later.findings.left_out);
+        self.findings.notes.extend(later.findings.notes);
+        self
+    }
+
     /// What git ignores in a project is one person's, and the pack is the team's. A harness's folder that is ignored whole
     /// says nothing of any one file.
     pub fn leave_out_ignored(&mut self) -> Result<()> {
@@ -45,13 +57,11 @@ impl<'a> Scan<'a> {
             return Ok(());
         }
         let found = std::mem::take(&mut self.findings.found);
-        let starts = found.iter().map(|found| {
-            let path = found.origin.path.as_str();
-            path.match_indices('/').nth(1).map_or(path, |(end, _)| &path[..end])
-        });
-        let ignored = pack::ignored_by_git(&site.base, &starts.collect(), &self.session.cache)?;
+        let searched = found.iter().map(|found| first_two_names(&found.origin.path)).collect();
+        let ignored = pack::ignored_by_git(&site.base, &searched, &self.session.cache)?;
         for found in found {
-            if site.base.join(&found.origin.path).ancestors().any(|path| ignored.contains(path)) {
+            if !ignored.is_empty() && site.base.join(&found.origin.path).ancestors().any(|path| ignored.contains(path))
+            {
                 let (name, reason) = (found.items[0].name.clone(), "git ignores it; `git add -f` shares it".into());
                 self.findings.left_out.push(LeftOut { kind: found.kind, name, origin: found.origin, reason });
             } else {
@@ -68,7 +78,8 @@ impl<'a> Scan<'a> {
                 .notes
                 .push(format!("a pack has no word for {title}'s `{key}`, which stays in the original of {names}"));
         }
-        self.findings.notes.dedup();
+        let mut seen = HashSet::new();
+        self.findings.notes.retain(|note| seen.insert(note.clone()));
         self.findings
     }
 
@@ -112,8 +123,23 @@ impl<'a> Scan<'a> {
     }
 }
 
+/// Such as `.claude/skills`, for a path in that folder.
+fn first_two_names(path: &str) -> &str {
+    match path.match_indices('/').nth(1) {
+        Some((end, _)) => &path[..end],
+        None => path,
+    }
+}
+
 pub fn whole_file(file: ScopePath, sha256: Digest) -> Place {
     Place { file, part: None, sha256: Some(sha256), value: None }
+}
+
+/// Takes out the keys that `stays` refuses, and returns them.
+pub fn drop_keys(values: &mut Map<String, Value>, stays: impl Fn(&str) -> bool) -> Vec<String> {
+    let dropped = values.keys().filter(|key| !stays(key)).cloned().collect();
+    values.retain(|key, _| stays(key));
+    dropped
 }
 
 pub fn refuse_credentials(text: &str) -> Result<()> {

@@ -5,7 +5,7 @@ use regex::bytes::RegexBuilder;
 use serde_json::{Map, Value, json};
 
 use super::confidential::{holds_a_secret, is_secret};
-use super::scan::{Decoded, Scan};
+use super::scan::{Decoded, Scan, drop_keys};
 use crate::adapter::runnable::{Mcp, Transport};
 use crate::install::unmanaged::Spot;
 use crate::originals::{Place, Role};
@@ -39,10 +39,11 @@ pub fn add(scan: &mut Scan, spot: &Spot, written: &Value) -> Result<()> {
     anyhow::ensure!(!name.is_empty(), "its name has no letter or digit");
     let (mut entry, dropped) = decode(mcp, written)?;
     let variables = withhold_secrets(&mut entry, &name);
-    if let Some(reason) = render::why_no_harness_starts(&entry.clone().into()) {
+    let entry = Value::Object(entry);
+    if let Some(reason) = render::why_no_harness_starts(&entry) {
         bail!("{}", reason.replace("the plugin has it", "it is").replace("the plugin should", "it should"));
     }
-    if holds_a_secret(&entry.clone().into()) {
+    if holds_a_secret(&entry) {
         bail!("it holds a secret's value, where it should name a variable");
     }
     for variable in &variables {
@@ -52,10 +53,9 @@ pub fn add(scan: &mut Scan, spot: &Spot, written: &Value) -> Result<()> {
     }
     // Even a hash would let a weak password be guessed.
     let has_secret = !variables.is_empty() || dropped.iter().any(|key| is_secret(key, &written[key]));
-    let sha256 = (!has_secret).then(|| hashes_of(written).lf);
+    let sha256 = if has_secret { None } else { Some(hashes_of(written).lf) };
     let part = Some(Part::Key(vec![mcp.key.clone(), own_name.into()]));
-    let item =
-        Definition { kind: Kind::Mcp, name, path: ".mcp.json".into(), substance: Substance::Server(entry.into()) };
+    let item = Definition { kind: Kind::Mcp, name, path: ".mcp.json".into(), substance: Substance::Server(entry) };
     let place = Place { file: spot.file.clone(), part, sha256, value: None };
     scan.add(spot, Role::Adopted, vec![place], vec![Decoded { item, dropped }]);
     Ok(())
@@ -65,10 +65,32 @@ pub fn add(scan: &mut Scan, spot: &Spot, written: &Value) -> Result<()> {
 fn decode(mcp: &Mcp, written: &Value) -> Result<(Entry, Vec<String>)> {
     let mut entry = with_usual_variables(mcp, written)?.as_object().context("it is not an object")?.clone();
     let transport = transport_of(mcp, &entry);
-    let written_kind = entry.shift_remove("type");
-    let kind = if mcp.is_native && transport == Transport::Http { written_kind } else { None };
-    let fixed = mcp.transports.get(&transport);
-    entry.retain(|key, value| fixed.is_none_or(|fixed| fixed.get(key) != Some(value)));
+    let written_type = entry.shift_remove("type");
+    // These keys only tell the harness the transport.
+    if let Some(fixed) = mcp.transports.get(&transport) {
+        entry.retain(|key, value| fixed.get(key) != Some(value));
+    }
+    rename_keys(mcp, &mut entry);
+    add_named_variables(mcp, &mut entry);
+    let usual_type = match (transport, written_type) {
+        (Transport::Stdio, _) => None,
+        (Transport::Http, Some(written)) if mcp.is_native => Some(written),
+        (Transport::Http, _) => Some("http".into()),
+        (Transport::Sse, _) => Some("sse".into()),
+    };
+    if let Some(usual_type) = usual_type {
+        entry.shift_insert(0, "type".into(), usual_type);
+    }
+    start_paths_at_the_project(&mut entry);
+
+    let defaults = [("args", json!([])), ("env", json!({})), ("headers", json!({})), ("enabled", json!(true))];
+    entry.retain(|key, value| !defaults.iter().any(|(name, default)| name == key && default == value));
+    let dropped = drop_keys(&mut entry, |key| mcp.is_native || USUAL_KEYS.contains(&key));
+    Ok((entry, dropped))
+}
+
+/// Gives the harness's keys the names that plugins use. A `command` that is a list holds the arguments too.
+fn rename_keys(mcp: &Mcp, entry: &mut Entry) {
     if let Some(Value::Array(words)) = entry.get("command").cloned()
         && let Some((program, args)) = words.split_first()
     {
@@ -80,25 +102,16 @@ fn decode(mcp: &Mcp, written: &Value) -> Result<(Entry, Vec<String>)> {
             entry.insert(usual.into(), value);
         }
     }
-    add_named_variables(mcp, &mut entry);
-    match transport {
-        Transport::Stdio => {}
-        Transport::Http => drop(entry.shift_insert(0, "type".into(), kind.unwrap_or("http".into()))),
-        Transport::Sse => drop(entry.shift_insert(0, "type".into(), "sse".into())),
-    }
-    // In a pack, these would start at the pack's folder.
+}
+
+/// In a pack, a relative path would start at the pack's folder.
+fn start_paths_at_the_project(entry: &mut Entry) {
     for key in ["command", "cwd"] {
         let path = entry.get(key).map(json::text).unwrap_or_default();
         if path.starts_with("./") || (key == "cwd" && !path.is_empty() && !path.starts_with(['/', '$'])) {
             entry[key] = format!("${{CLAUDE_PROJECT_DIR}}/{}", path.trim_start_matches("./")).into();
         }
     }
-    let says_nothing = [("args", json!([])), ("env", json!({})), ("headers", json!({})), ("enabled", json!(true))];
-    entry.retain(|key, value| !says_nothing.iter().any(|(idle, default)| idle == key && default == value));
-    let stays = |key: &String| mcp.is_native || USUAL_KEYS.contains(&key.as_str());
-    let dropped = entry.keys().filter(|key| !stays(key)).cloned().collect();
-    entry.retain(|key, _| stays(key));
-    Ok((entry, dropped))
 }
 
 fn transport_of(mcp: &Mcp, entry: &Entry) -> Transport {
@@ -120,6 +133,7 @@ fn with_usual_variables(mcp: &Mcp, entry: &Value) -> Result<Value> {
     };
     let build = |pattern: &str| RegexBuilder::new(pattern).unicode(false).build();
     let mut patterns = vec![format!(r"{}(\w+){}", regex::escape(before), regex::escape(after))];
+    // Some harnesses fill in a bare `$NAME` too.
     if let Some(special) = &mcp.variables.special
         && build(special)?.is_match(b"a$NAME")
     {
@@ -161,8 +175,8 @@ fn withhold_secrets(entry: &mut Entry, server: &str) -> Vec<String> {
             if !is_secret(key, value) {
                 continue;
             }
-            let scheme = ["Bearer ", "Basic "].into_iter().find(|scheme| json::text(value).starts_with(scheme));
-            let scheme = if table == "headers" { scheme.unwrap_or_default() } else { "" };
+            let is_its_scheme = |scheme: &&str| table == "headers" && json::text(value).starts_with(scheme);
+            let scheme = ["Bearer ", "Basic "].into_iter().find(is_its_scheme).unwrap_or_default();
             let variable = variable_for(server, if scheme.is_empty() { key } else { "TOKEN" });
             *value = format!("{scheme}${{{variable}}}").into();
             variables.push(variable);

@@ -28,10 +28,13 @@ pub fn add(scan: &mut Scan, spot: &Spot) -> Result<()> {
     for (path, blob) in &files {
         places.push(whole_file(RelPath::try_from(join(spot.file.as_str(), path))?.into(), blob.hashes.lf));
     }
+    // An original is known by its first place, which for a skill is the entry file.
     places.swap(0, at);
     let (path, substance) = (format!("skills/{name}"), Substance::Skill(files));
     let item = Definition { kind: Kind::Skill, name: name.into(), path, substance };
     scan.add(spot, Role::Adopted, places, vec![Decoded { item, dropped: Vec::new() }]);
-    notes.into_iter().for_each(|note| scan.note(note));
+    for note in notes {
+        scan.note(note);
+    }
     Ok(())
 }

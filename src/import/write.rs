@@ -1,6 +1,6 @@
 //! Writes imported items into a pack's folder.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Context, Result};
 use camino::Utf8Path;
@@ -20,32 +20,57 @@ pub fn write(folder: &Utf8Path, merged: &Merged) -> Result<()> {
     if !folder.join(SPEC_FILE).exists() {
         files::write_state(&boundary.resolve(&folder.join(SPEC_FILE))?, SPEC.as_bytes())?;
     }
+    write_files(folder, &boundary, merged)?;
+    write_entries(folder, &boundary, merged)
+}
+
+/// Writes the skills and the pages.
+fn write_files(pack: &Utf8Path, boundary: &Boundary, merged: &Merged) -> Result<()> {
     let new_files: Vec<_> = merged.written.iter().flat_map(files_of).collect();
-    new_files.par_iter().try_for_each(|(path, blob)| copy(blob, &boundary.resolve(&folder.join(path))?))?;
+    let mut by_folder = BTreeMap::<_, Vec<_>>::new();
+    for (path, blob) in &new_files {
+        let (folder, name) = files::split(path);
+        by_folder.entry(folder).or_default().push((name, *blob));
+    }
+    by_folder.par_iter().try_for_each(|(folder, files)| copy_into(&pack.join(folder), files, boundary))?;
+
     let kept: HashSet<_> = new_files.iter().map(|(path, _)| path).collect();
     for (path, _) in merged.removed.iter().flat_map(files_of).filter(|(path, _)| !kept.contains(path)) {
-        files::remove_optional(&folder.join(path))?;
-    }
-
-    let removals = merged.removed.iter().filter_map(|item| Some((item, entry_of(item)?, Side::Old)));
-    let additions = merged.written.iter().filter_map(|item| Some((item, entry_of(item)?, Side::New)));
-    let mut entries: Vec<_> = removals.chain(additions).collect();
-    entries.sort_by_key(|(item, ..)| &item.path);
-    for in_one_file in entries.chunk_by(|a, b| a.0.path == b.0.path) {
-        let path = boundary.resolve(&folder.join(&in_one_file[0].0.path))?;
-        let edits = Vec::from_iter(in_one_file.iter().map(|(_, (part, value), side)| match side {
-            Side::Old => Edit { part, old: Some(value), new: None, created: Created::default() },
-            Side::New => Edit { part, old: None, new: Some(value), created: Created::default() },
-        }));
-        fs_err::create_dir_all(path.parent().unwrap_or(folder))?;
-        files::edit(&path, |text| edited(text, &edits)).with_context(|| format!("cannot add to {}", shown(&path)))?;
+        files::remove_optional(&pack.join(path))?;
     }
     Ok(())
 }
 
-enum Side {
-    Old,
-    New,
+fn copy_into(folder: &Utf8Path, files: &[(&str, &Blob)], boundary: &Boundary) -> Result<()> {
+    let folder = boundary.resolve(folder)?;
+    fs_err::create_dir_all(&folder)?;
+    for (name, blob) in files {
+        let mut path = folder.join(name);
+        if path.is_symlink() {
+            path = boundary.resolve(&path)?;
+        }
+        Writer::new(&path, Expected::Anything).access(Access::AtMost(blob.mode)).write(&blob.bytes()?)?;
+    }
+    Ok(())
+}
+
+/// Writes the servers and the hooks, with one edit of each file that lists them.
+fn write_entries(pack: &Utf8Path, boundary: &Boundary, merged: &Merged) -> Result<()> {
+    let removed: Vec<_> = merged.removed.iter().filter_map(entry_of).collect();
+    let written: Vec<_> = merged.written.iter().filter_map(entry_of).collect();
+    let mut by_file = BTreeMap::<_, Vec<_>>::new();
+    let created = Created::default();
+    for Entry { file, part, value } in &removed {
+        by_file.entry(file).or_default().push(Edit { part, old: Some(value), new: None, created });
+    }
+    for Entry { file, part, value } in &written {
+        by_file.entry(file).or_default().push(Edit { part, old: None, new: Some(value), created });
+    }
+    for (file, edits) in by_file {
+        let path = boundary.resolve(&pack.join(file))?;
+        files::edit(&path, |text| edited(text, &edits)).with_context(|| format!("cannot add to {}", shown(&path)))?;
+    }
+    Ok(())
 }
 
 fn edited(text: &str, edits: &[Edit]) -> Result<String> {
@@ -66,22 +91,24 @@ fn files_of(item: &Definition) -> Vec<(String, &Blob)> {
     }
 }
 
-/// The entry of a server or a hook in its file.
-fn entry_of(item: &Definition) -> Option<(Part, Value)> {
-    match &item.substance {
-        Substance::Skill(_) | Substance::Page(_) => None,
-        Substance::Server(entry) => Some((Part::Key(vec!["mcpServers".into(), item.name.clone()]), entry.clone())),
+/// A server or a hook, as its file in the pack lists it.
+struct Entry<'a> {
+    file: &'a str,
+    part: Part,
+    value: Value,
+}
+
+fn entry_of(item: &Definition) -> Option<Entry<'_>> {
+    let (part, value) = match &item.substance {
+        Substance::Skill(_) | Substance::Page(_) => return None,
+        Substance::Server(entry) => (Part::Key(vec!["mcpServers".into(), item.name.clone()]), entry.clone()),
         Substance::Hook(hook) => {
             let group = match &hook.matcher {
                 Some(matcher) => json!({ "matcher": matcher, "hooks": [hook.handler] }),
                 None => json!({ "hooks": [hook.handler] }),
             };
-            Some((Part::Element { list: vec!["hooks".into(), hook.event.clone()], id: item.name.clone() }, group))
+            (Part::Element { list: vec!["hooks".into(), hook.event.clone()], id: item.name.clone() }, group)
         }
-    }
-}
-
-fn copy(blob: &Blob, path: &Utf8Path) -> Result<()> {
-    fs_err::create_dir_all(files::split(path.as_str()).0)?;
-    Writer::new(path, Expected::Anything).access(Access::AtMost(blob.mode)).write(&blob.bytes()?)
+    };
+    Some(Entry { file: &item.path, part, value })
 }

@@ -37,6 +37,7 @@ enum State {
     Gone,
 }
 
+/// Compares the originals of one install with the pack and with the disk.
 pub struct Survey<'a> {
     pub store: &'a Store<'a>,
     pub ledger: &'a Ledger,
@@ -58,7 +59,7 @@ impl Survey<'_> {
         let mut in_place = InPlace::default();
         for original in own.into_iter().filter(|original| original.role != Role::Instructions) {
             let first = original.places[0].slot();
-            let is_exact = by_slot.get(&first).is_some_and(|item| is_just_as(item, original));
+            let is_exact = by_slot.get(&first).is_some_and(|item| is_exact_translation(item, original));
             // An edited hook has another name, so a hook counts as dropped only when all are.
             let is_in_the_pack = match original.kind {
                 Kind::Hook => has_hooks,
@@ -71,17 +72,13 @@ impl Survey<'_> {
             // A cloned record can name any file, so only what gstack could have written is ever adopted or replaced.
             let may_own = |place: &Place| place.sha256.is_some() && adapter.may_own(&place.slot());
             let is_adopted = original.role == Role::Adopted && original.places.iter().all(may_own);
+            let state = disk.state(original)?;
             if is_adopted && !is_unchanged {
-                match disk.state(original)? {
-                    State::AsImported(slots) => {
-                        in_place.superseded.extend(slots.into_iter().map(|(slot, content)| (slot, Some(content))));
-                    }
-                    _ => in_place.superseded.extend(original.places.iter().map(|place| (place.slot(), None))),
-                }
+                in_place.supersede(original, state);
                 continue;
             }
             let name = self.name_of(&original.places[0]);
-            match disk.state(original)? {
+            match state {
                 State::Gone => continue,
                 State::Edited if self.on_conflict == OnConflict::Force && by_slot.contains_key(&first) => continue,
                 State::Edited => in_place.notes.push(edited_since(&name)),
@@ -113,13 +110,15 @@ impl Survey<'_> {
     fn note_on_instructions(&self, original: &Original) -> Result<Option<String>> {
         let Some(adapter) = self.store.adapters.find(&original.harness) else { return Ok(None) };
         let path = adapter.locate(self.store.places, self.store.site.scope, &original.places[0].file)?;
-        let is_in_the_pack = self.definitions.contains_key(&(Kind::Rule, original.items[0].name.clone()));
-        let bytes = files::read_optional(&self.store.boundary.resolve(&path)?, limits::SHARED_BYTES)?;
-        let (Some(bytes), true) = (bytes, is_in_the_pack) else { return Ok(None) };
+        if !self.definitions.contains_key(&(Kind::Rule, original.items[0].name.clone())) {
+            return Ok(None);
+        }
+        let real = self.store.boundary.resolve(&path)?;
+        let Some(bytes) = files::read_optional(&real, limits::SHARED_BYTES)? else { return Ok(None) };
         if original.places[0].sha256 != Some(digest_of_instructions(&String::from_utf8_lossy(&bytes))) {
             return Ok(Some(edited_since(shown(&path))));
         }
-        Ok((!self.is_unchanged(original)).then(|| changed_in_the_pack(shown(&path))))
+        Ok(if self.is_unchanged(original) { None } else { Some(changed_in_the_pack(shown(&path))) })
     }
 
     fn name_of(&self, place: &Place) -> String {
@@ -157,13 +156,25 @@ pub fn digest_of_instructions(text: &str) -> Digest {
 }
 
 /// Whether the translation gives back the original, which then needs no special care.
-fn is_just_as(item: &Placed, original: &Original) -> bool {
+fn is_exact_translation(item: &Placed, original: &Original) -> bool {
     let wanted: BTreeMap<_, _> = item.slots.iter().map(|(slot, content)| (slot, content.hashes().lf)).collect();
     let is_wanted = |place: &Place| wanted.get(&place.slot()).is_some_and(|hash| place.sha256 == Some(*hash));
     wanted.len() == original.places.len() && original.places.iter().all(is_wanted)
 }
 
 impl InPlace {
+    /// Lets the pack's changed item take the original's place.
+    fn supersede(&mut self, original: &Original, state: State) {
+        match state {
+            State::AsImported(slots) => {
+                self.superseded.extend(slots.into_iter().map(|(slot, content)| (slot, Some(content))));
+            }
+            State::Edited | State::Gone => {
+                self.superseded.extend(original.places.iter().map(|place| (place.slot(), None)));
+            }
+        }
+    }
+
     /// The collection without what the harness has already. `None` if that is all of it. The skills stay, since pages
     /// refer to them, and [`InPlace::add_to`] takes them out.
     pub fn rest_of(&self, collection: &Collection) -> Option<Collection> {
@@ -175,6 +186,7 @@ impl InPlace {
         Some(rest)
     }
 
+    /// Puts the originals into `output`, in the place of the skills that they stand for.
     pub fn add_to(self, output: &mut Output, collection: &Collection) {
         let own_skills =
             collection.skills.iter().filter(|skill| self.items.contains(&(Kind::Skill, skill.own_name.clone())));
@@ -195,7 +207,7 @@ struct Disk<'a> {
     written: BTreeSet<Slot>,
     /// The hashes of the entries that gstack has written.
     written_entries: HashSet<Digest>,
-    /// Those of the entries that were imported.
+    /// The hashes of the entries that were imported.
     imported_entries: HashSet<Digest>,
     documents: HashMap<Utf8PathBuf, Document>,
 }

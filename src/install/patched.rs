@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
+use rayon::prelude::*;
 
 use super::Effect;
 use super::pins::Pins;
@@ -19,47 +20,41 @@ pub fn read_fetched(root: &Utf8Path, path: &str) -> Result<Option<String>> {
 
 impl Pins {
     /// `fetched` is the pack's folder in the cache, and is returned where nothing changes.
-    pub fn patched_folder(&mut self, fetched: &Utf8Path, patched: &Patched) -> Result<Utf8PathBuf> {
+    pub fn patched_folder(&self, fetched: &Utf8Path, patched: &Patched) -> Result<Utf8PathBuf> {
         if patched.files.is_empty() {
             return Ok(fetched.into());
         }
         let (above, name) = files::split(fetched.as_str());
         let changes = serde_json::to_vec(&(&patched.files, &patched.executable))?;
-        let inside = format!("{}-{}/{name}", files::split(above).1, Digest::of(&changes));
-        let cached = self.cache()?.join(&inside);
-        if cached.is_dir() {
-            return Ok(cached.canonicalize_utf8()?);
-        }
-        let cache = self.cache_to_fetch_into()?;
-        let folder = cache.join(&inside);
-        if !folder.is_dir() {
-            let scratch = tempfile::Builder::new().prefix("patch-").tempdir_in(&cache)?;
-            let staged = <&Utf8Path>::try_from(scratch.path())?.join("files");
-            copy_folder(fetched, &staged, self.effect)?;
-            for (path, text) in &patched.files {
-                let file = staged.join(path);
-                fs_err::create_dir_all(files::split(file.as_str()).0)?;
-                let access =
-                    if patched.executable.contains(path) { Access::AtMost(Mode::EXECUTABLE) } else { Access::AsBefore };
-                // The writer replaces the file, and so leaves alone the fetched one that it is a hard link to.
-                Writer::new(&file, Expected::Anything).access(access).write(text.as_bytes())?;
-            }
-            fs_err::create_dir_all(files::split(folder.as_str()).0)?;
-            // Another run may have got there first, with the same files.
-            fs_err::rename(&staged, &folder).or_else(|error| if folder.exists() { Ok(()) } else { Err(error) })?;
-        }
-        Ok(folder.canonicalize_utf8()?)
+        let place = format!("{}-{}/{name}", files::split(above).1, Digest::of(&changes));
+        self.cache.find_or_make(&place, |folder| {
+            copy_folder(fetched, folder, self.cache.effect)?;
+            write_changes(patched, folder)
+        })
     }
+}
+
+fn write_changes(patched: &Patched, folder: &Utf8Path) -> Result<()> {
+    for (path, text) in &patched.files {
+        let file = folder.join(path);
+        fs_err::create_dir_all(files::split(file.as_str()).0)?;
+        let access =
+            if patched.executable.contains(path) { Access::AtMost(Mode::EXECUTABLE) } else { Access::AsBefore };
+        // The writer replaces the file, and so leaves alone the fetched one that it is a hard link to.
+        Writer::new(&file, Expected::Anything).access(access).write(text.as_bytes())?;
+    }
+    Ok(())
 }
 
 /// A run that only reads works in the temporary folder, where a hard link to the cache may not reach.
 fn copy_folder(from: &Utf8Path, to: &Utf8Path, effect: Effect) -> Result<()> {
     fs_err::create_dir(to)?;
+    let mut subfolders = Vec::new();
     for entry in from.read_dir_utf8()? {
         let entry = entry?;
         let (kind, copy) = (entry.file_type()?, to.join(entry.file_name()));
         if kind.is_dir() {
-            copy_folder(entry.path(), &copy, effect)?;
+            subfolders.push((entry.into_path(), copy));
         } else if kind.is_symlink() {
             platform::symlink(entry.path().read_link()?.as_os_str().as_encoded_bytes(), copy.as_str())?;
         } else if effect == Effect::Write {
@@ -68,5 +63,5 @@ fn copy_folder(from: &Utf8Path, to: &Utf8Path, effect: Effect) -> Result<()> {
             fs_err::copy(entry.path(), &copy)?;
         }
     }
-    Ok(())
+    subfolders.par_iter().try_for_each(|(from, to)| copy_folder(from, to, effect))
 }

@@ -1,18 +1,20 @@
 //! Finds the items that lie in the harnesses' folders and belong to no pack.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
-use anyhow::Result;
-use camino::{Utf8Path, Utf8PathBuf};
+use anyhow::{Result, bail};
+use camino::Utf8PathBuf;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::{Install, Ledger, Store};
+use super::owned::{Owned, OwnedPart};
+use super::{Ledger, Store};
 use crate::adapter::runnable::HookFormat;
 use crate::adapter::{Adapter, ROUTER_NAME};
 use crate::config::Scope;
-use crate::files::{self, Digest, RelPath, SharedText, join};
+use crate::error::Hinted;
+use crate::files::{self, RelPath, SharedText, join};
 use crate::originals::{Original, Originals, Role};
 use crate::pack::{self, ENTRY_FILE, Kind};
 use crate::slot::{Anchor, Document, Part, ScopePath, Syntax, hashes_of};
@@ -67,8 +69,12 @@ pub fn find(store: &Store, ledger: &Ledger) -> Result<Vec<Unmanaged>> {
     }
     let mut found = Vec::new();
     for spot in search(store, ledger, &usual_harnesses(store), &[])? {
-        let key = matches!(spot.holds, Holds::Entry(_)).then_some(&spot.name);
-        if !matches!(spot.holds, Holds::Fault(_)) && !kept.contains(&(&spot.file, key)) {
+        let key = match spot.holds {
+            Holds::Fault(_) => continue,
+            Holds::Entry(_) => Some(&spot.name),
+            Holds::Files => None,
+        };
+        if !kept.contains(&(&spot.file, key)) {
             let (harness, path) = (spot.adapter.name.clone(), store.shown(spot.path.as_str()).into());
             found.push(Unmanaged { kind: spot.kind, name: spot.name, harness, path });
         }
@@ -92,7 +98,8 @@ pub fn search<'a>(
     adapters: &[&'a Adapter],
     also: &[Original],
 ) -> Result<Vec<Spot<'a>>> {
-    let mut finder = Finder { store, owned: owned(store, ledger, also), visited: HashSet::new(), found: Vec::new() };
+    let owned = Owned::of(store, ledger, also);
+    let mut finder = Finder { store, owned, visited: HashSet::new(), faulty: HashSet::new(), found: Vec::new() };
     for adapter in adapters {
         if let Some(folder) = finder.visit(adapter, Kind::Skill, adapter.paths.skills.clone().into())? {
             finder.add_skills(&folder, 0)?;
@@ -115,45 +122,12 @@ pub fn search<'a>(
     Ok(finder.found)
 }
 
-/// Which part of a file the ledger records.
-#[derive(PartialEq, Eq, Hash)]
-enum Owned {
-    Whole,
-    Key(Vec<String>),
-    ListEntry(Digest),
-}
-
-/// What the ledger records, by where it really lies. A skill counts by its entry file.
-fn owned(store: &Store, ledger: &Ledger, originals: &[Original]) -> HashSet<(Utf8PathBuf, Owned)> {
-    let originals: BTreeSet<_> = originals.iter().map(|one| (&one.harness, one.places[0].slot())).collect();
-    let mut owned = HashSet::new();
-    for install in ledger.all() {
-        let history = ledger.history(install.key());
-        let versions = history.shared.into_iter().chain(history.local).chain(history.pending);
-        for (slot, record) in versions.flat_map(Install::records) {
-            let is_inside_a_skill = install.skill_of(&slot).is_some() && !slot.file.as_str().ends_with(ENTRY_FILE);
-            if is_inside_a_skill || (record.adopted && originals.contains(&(&install.harness, slot.clone()))) {
-                continue;
-            }
-            let part = match slot.part.as_deref() {
-                None => Owned::Whole,
-                Some(Part::Element { .. }) => Owned::ListEntry(record.hashes().lf),
-                Some(part) => Owned::Key(part.keys().into()),
-            };
-            owned.insert((real(&store.path(install, &slot.file)), part));
-        }
-    }
-    owned
-}
-
-fn real(path: &Utf8Path) -> Utf8PathBuf {
-    files::resolve(path).unwrap_or_else(|_| path.into())
-}
-
 struct Finder<'s, 'a> {
     store: &'s Store<'s>,
-    owned: HashSet<(Utf8PathBuf, Owned)>,
+    owned: Owned,
     visited: HashSet<(Kind, Utf8PathBuf)>,
+    /// The paths that have a fault among `found`. One file can list several kinds of item, and is named only once.
+    faulty: HashSet<Utf8PathBuf>,
     found: Vec<Spot<'a>>,
 }
 
@@ -166,7 +140,11 @@ impl<'a> Spot<'a> {
 
     /// Where it lies, links resolved. A project's links must not lead gstack to a person's private files.
     pub fn resolve(&self, store: &Store) -> Result<Utf8PathBuf> {
-        store.boundary.resolve(&self.path).map_err(|_| anyhow::anyhow!("it is a link that leads out of the project"))
+        match store.boundary.resolve(&self.path) {
+            Ok(real) => Ok(real),
+            Err(error) if error.is::<Hinted>() => bail!("it is a link that leads out of the project"),
+            Err(error) => bail!("it cannot be reached: {}", error.root_cause()),
+        }
     }
 
     /// What a folder holds, without its dot-files.
@@ -193,15 +171,22 @@ impl<'a> Finder<'_, 'a> {
     fn visit(&mut self, adapter: &'a Adapter, kind: Kind, file: ScopePath) -> Result<Option<Spot<'a>>> {
         let spot = Spot::new(self.store, adapter, kind, file)?;
         let is_new = spot.path.exists() && self.visited.insert((kind, spot.path.clone()));
-        Ok((is_new && self.resolve(&spot).is_some()).then_some(spot))
+        Ok(if is_new && self.resolve(&spot).is_some() { Some(spot) } else { None })
     }
 
+    /// `None`, with a fault, if the spot is out of bounds.
     fn resolve(&mut self, spot: &Spot<'a>) -> Option<Utf8PathBuf> {
-        spot.resolve(self.store).map_err(|error| self.add_fault(spot, &error.to_string())).ok()
+        let resolved = spot.resolve(self.store);
+        if let Err(error) = &resolved {
+            self.add_fault(spot, &error.to_string());
+        }
+        resolved.ok()
     }
 
     fn add_fault(&mut self, spot: &Spot<'a>, reason: &str) {
-        self.found.push(Spot { holds: Holds::Fault(reason.into()), ..spot.clone() });
+        if self.faulty.insert(spot.path.clone()) {
+            self.found.push(Spot { holds: Holds::Fault(reason.into()), ..spot.clone() });
+        }
     }
 
     /// `depth` is that of the folders for topics around it.
@@ -210,7 +195,7 @@ impl<'a> Finder<'_, 'a> {
             let entry_file = skill.path.join(ENTRY_FILE);
             let holds_skills = || files::entries(&skill.path).any(|inner| inner.join(ENTRY_FILE).is_file());
             if entry_file.is_file() {
-                if !self.owned.contains(&(real(&entry_file), Owned::Whole)) {
+                if !self.owned.has(&entry_file, OwnedPart::Whole) {
                     self.found.push(skill);
                 }
             } else if !skill.path.exists() {
@@ -233,7 +218,7 @@ impl<'a> Finder<'_, 'a> {
             let name = page.file.as_str().strip_prefix(start).and_then(|rest| rest.strip_suffix(end));
             if let Some(name) = name.map(|name| name.replace('/', ":"))
                 && !pack::is_about_its_folder(&page.name)
-                && !self.owned.contains(&(real(&page.path), Owned::Whole))
+                && !self.owned.has(&page.path, OwnedPart::Whole)
             {
                 self.found.push(Spot { name, ..page });
             }
@@ -265,12 +250,12 @@ impl<'a> Finder<'_, 'a> {
         let usual = adapter.servers_file(mcp, self.store.site.scope, Some(self.store.places))?;
         for file in self.places(Some(usual), &adapter.import.servers) {
             let Some(spot) = self.visit(adapter, Kind::Mcp, file)? else { continue };
-            let file = real(&spot.path);
             for &(kind, key) in &tables {
                 let spot = Spot { kind, ..spot.clone() };
-                let entries = self.read_table(&spot, key);
-                for (name, entry) in entries.into_iter().filter(|(name, _)| !name.starts_with(['$', '/', '_'])) {
-                    if !self.owned.contains(&(file.clone(), Owned::Key(vec![key.clone(), name.clone()]))) {
+                for (name, entry) in self.read_table(&spot, key) {
+                    // JSON has no comments, so people write them as keys.
+                    let is_a_comment = name.starts_with(['$', '/', '_']);
+                    if !is_a_comment && !self.owned.has(&spot.path, OwnedPart::Key(vec![key.clone(), name.clone()])) {
                         self.found.push(Spot { name, holds: Holds::Entry(entry), ..spot.clone() });
                     }
                 }
@@ -295,12 +280,11 @@ impl<'a> Finder<'_, 'a> {
         }
         for path in paths {
             let Some(spot) = self.visit(adapter, Kind::Hook, path)? else { continue };
-            let file = real(&spot.path);
             for (event, entries) in self.read_table(&spot, HOOKS_KEY) {
                 let mut seen = HashSet::new();
                 for entry in json::items(&entries) {
                     let hash = hashes_of(entry).lf;
-                    if seen.insert(hash) && !self.owned.contains(&(file.clone(), Owned::ListEntry(hash))) {
+                    if seen.insert(hash) && !self.owned.has(&spot.path, OwnedPart::ListEntry(hash)) {
                         self.found.push(Spot {
                             name: event.clone(),
                             holds: Holds::Entry(entry.clone()),
@@ -317,10 +301,16 @@ impl<'a> Finder<'_, 'a> {
     fn read_table(&mut self, spot: &Spot<'a>, key: &str) -> Map<String, Value> {
         let part = Part::Key(vec![key.into()]);
         let read = || {
-            let text = SharedText::read(&real(&spot.path))?.text;
+            let text = SharedText::read(&spot.resolve(self.store)?)?.text;
             let document = Document::parse(Syntax::of(spot.path.as_str(), &part), text)?;
             anyhow::Ok(document.values_at(&part)?.first().and_then(Value::as_object).cloned().unwrap_or_default())
         };
-        read().map_err(|error| self.add_fault(spot, &format!("{error:#}"))).unwrap_or_default()
+        match read() {
+            Ok(table) => table,
+            Err(error) => {
+                self.add_fault(spot, &format!("{error:#}"));
+                Map::new()
+            }
+        }
     }
 }

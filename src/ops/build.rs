@@ -33,7 +33,7 @@ pub fn build<'a>(context: &'a Context, request: &Request, out: Option<&Utf8Path>
     }
     let scope = context.open(Effect::ReadOnly)?;
     let ledger = Ledger::read(&scope.store, request.on_markers)?;
-    let mut pins = Pins::read(&context.places, context.scope, request.pinning, request.effect, request.on_markers)?;
+    let mut pins = context.pins_for(request)?;
     let selected = select(context, request, &scope.store, &ledger)?;
     let loaded = load(context, &scope, &ledger, &mut pins, selected)?;
     let rendered = render(context, request, &scope.store, &ledger, loaded)?;
@@ -59,27 +59,19 @@ pub(super) fn write_folders<'a>(
 ) -> Result<Vec<Outcome<'a>>> {
     let mut folders = Vec::new();
     for (harness, targets) in &built.by_harness {
-        let store = scope.of_build(out_folder(context, out, harness, built.has_subfolders)?)?;
-        folders.push((Session::open(store, request.effect)?, targets));
+        let folder = match out {
+            Some(out) if built.has_subfolders => out_folder(context, &out.join(harness), harness)?,
+            Some(out) => out_folder(context, out, harness)?,
+            None => context.places.project.state(&format!("build/{harness}"))?,
+        };
+        let store = scope.of_build(folder)?;
+        folders.push((Session::open(store, request.effect)?, targets.as_slice()));
     }
 
-    let mut build_all = |effect| {
-        let request = Request { effect, ..request.clone() };
-        let mut outcomes = Vec::new();
-        for (session, targets) in &mut folders {
-            outcomes.push(until_settled(|applied| {
-                let plan = plan_folder(session, &request, pins.clone(), targets)?;
-                apply(session, &request, plan, applied)
-            })?);
-        }
-        if let Some(first) = outcomes.first_mut() {
-            (first.notes, first.pack_notes) = (built.notes.clone(), built.pack_notes.clone());
-        }
-        anyhow::Ok(outcomes)
-    };
     // A conflict in any folder stops every folder, so several are planned before the first is written.
-    if request.effect == Effect::ReadOnly || built.by_harness.len() > 1 {
-        let outcomes = build_all(Effect::ReadOnly)?;
+    if request.effect == Effect::ReadOnly || folders.len() > 1 {
+        let dry_run = Request { effect: Effect::ReadOnly, ..request.clone() };
+        let outcomes = sync_folders(&mut folders, &dry_run, pins, &built)?;
         if request.effect == Effect::ReadOnly || outcomes.iter().any(|outcome| outcome.plan.is_stopped()) {
             return Ok(outcomes);
         }
@@ -87,7 +79,28 @@ pub(super) fn write_folders<'a>(
     if out.is_none() {
         context.places.project.make_state("")?;
     }
-    build_all(Effect::Write)
+    sync_folders(&mut folders, request, pins, &built)
+}
+
+/// Plans and applies the targets of each folder. The first outcome carries the build's notes.
+fn sync_folders<'a>(
+    folders: &mut [(Session<'a>, &[Target])],
+    request: &Request,
+    pins: &Pins,
+    built: &Built,
+) -> Result<Vec<Outcome<'a>>> {
+    let mut outcomes = Vec::new();
+    for (session, targets) in folders {
+        outcomes.push(until_settled(|applied| {
+            let plan = plan_folder(session, request, pins.clone(), targets)?;
+            apply(session, request, plan, applied)
+        })?);
+    }
+    if let Some(first) = outcomes.first_mut() {
+        first.notes.clone_from(&built.notes);
+        first.pack_notes.clone_from(&built.pack_notes);
+    }
+    Ok(outcomes)
 }
 
 /// Replaces what another harness's build left of the same pack and, where no pack was named, every other pack.
@@ -111,10 +124,9 @@ fn plan_folder(session: &Session, request: &Request, pins: Pins, targets: &[Targ
     Plan::new(session, ledger, pins, all, OnConflict::Stop, &Unapproved::default())
 }
 
-fn out_folder(context: &Context, out: Option<&Utf8Path>, harness: &str, has_subfolders: bool) -> Result<Utf8PathBuf> {
-    let Some(out) = out else { return context.places.project.state(&format!("build/{harness}")) };
-    let out = context.places.environment.current_folder.join(out);
-    let out = files::resolve(&if has_subfolders { out.join(harness) } else { out })?;
+/// Resolves the folder that the user has named, and refuses one that a harness loads.
+fn out_folder(context: &Context, out: &Utf8Path, harness: &str) -> Result<Utf8PathBuf> {
+    let out = files::resolve(&context.places.environment.current_folder.join(out))?;
     for adapter in context.adapters.iter().chain(context.adapters.find(harness)) {
         for scope in [Scope::User, Scope::Project] {
             let Ok(root) = files::resolve(&adapter.root(&context.places, scope)?) else { continue };

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use camino::Utf8Path;
 
+use super::known::source_in_default_scope;
 use super::load::{copies, declared_packs, folder_of, no_match, selection_of};
 use crate::adapter::Adapters;
 use crate::check::{self, Findings, Wanted};
@@ -61,46 +62,56 @@ struct Checker<'a> {
 }
 
 impl Checker<'_> {
+    /// Checks the pack that was named. Without a name it is the first that exists of: the current folder as a pack, the
+    /// packs of the project's config, a pack around the current folder, and `g`.
     fn check_all(&self) -> Result<Checked> {
         let current = &self.places.environment.current_folder;
-        let chosen = match self.request.pack {
-            Some(text) => Some(super::known::source_in_default_scope(self.places, text)?),
-            None => pack::spec_folder(current).map(PackSource::Folder),
-        };
-        if let Some(source) = chosen {
-            return self.check_each(&[(source, None)]);
+        if let Some(text) = self.request.pack {
+            return self.check_each(&[(source_in_default_scope(self.places, text)?, None)]);
         }
-        let mut here = vec![(PackSource::Folder(current.clone()), None)];
-        // Additions lie in a folder that no walk enters, and would pass unseen.
-        if self.places.project.additions.is_dir() {
-            here.push((PackSource::BuiltIn, None));
+        if let Some(folder) = pack::spec_folder(current) {
+            return self.check_each(&[(PackSource::Folder(folder), None)]);
         }
-        match self.check_each(&here) {
-            Err(error) if error.downcast_ref::<pack::NoSkill>().is_some_and(|none| !none.has_misnamed) => {}
-            // A project's own commands and hooks do not make it a pack.
-            Ok(checked) if !checked.findings.shows_a_skill() && !pack::has_manifest(current) => {}
-            result => return result,
+        if let Some(checked) = self.check_loose_skills(current)? {
+            return Ok(checked);
         }
         let declared = declared_packs(&self.places.project, &self.config)?;
         if !declared.is_empty() {
-            return self
-                .check_each(&Vec::from_iter(declared.into_iter().map(|(source, config)| (source, Some(config)))));
+            let packs: Vec<_> = declared.into_iter().map(|(source, entry)| (source, Some(entry))).collect();
+            return self.check_each(&packs);
         }
-        let around = current.ancestors().find(|folder| folder.join(pack::SPEC_FILE).is_file());
-        self.check_each(&[(around.map_or(PackSource::BuiltIn, |folder| PackSource::Folder(folder.into())), None)])
+        let source = match current.ancestors().find(|folder| folder.join(pack::SPEC_FILE).is_file()) {
+            Some(folder) => PackSource::Folder(folder.into()),
+            None => PackSource::BuiltIn,
+        };
+        self.check_each(&[(source, None)])
+    }
+
+    /// Checks a folder that has no `pack.toml`. `None` if it turns out to be no pack.
+    fn check_loose_skills(&self, folder: &Utf8Path) -> Result<Option<Checked>> {
+        let mut packs = vec![(PackSource::Folder(folder.into()), None)];
+        // Additions lie in a folder that no walk enters, and would pass unseen.
+        if self.places.project.additions.is_dir() {
+            packs.push((PackSource::BuiltIn, None));
+        }
+        match self.check_each(&packs) {
+            Err(error) if error.downcast_ref::<pack::NoSkill>().is_some_and(|none| !none.has_misnamed) => Ok(None),
+            Err(error) => Err(error),
+            // A project's own commands and hooks do not make it a pack.
+            Ok(checked) if !checked.findings.shows_a_skill() && !pack::has_manifest(folder) => Ok(None),
+            Ok(checked) => Ok(Some(checked)),
+        }
     }
 
     fn check_each(&self, packs: &[(PackSource, Option<&PackConfig>)]) -> Result<Checked> {
         let mut checked = Checked { names: Vec::new(), findings: Findings::default() };
         for (source, config) in packs {
-            checked.findings.absorb(match self.check(source, *config).map_err(anyhow::Error::downcast) {
+            checked.findings.absorb(match self.check(source, *config) {
                 Ok(findings) => findings,
-                Err(Ok(Faults(diagnostics))) => Findings { diagnostics, ..Findings::default() },
-                Err(Err(error)) => return Err(error),
+                // Faults that keep the pack from loading are findings too. Any other error ends the check.
+                Err(error) => Findings { diagnostics: error.downcast::<Faults>()?.0, ..Findings::default() },
             });
-            checked
-                .names
-                .push(source.folder().map_or_else(|| source.id(&self.places.project), |folder| shown(folder).into()));
+            checked.names.push(source.shown(&self.places.project));
         }
         Ok(checked)
     }

@@ -2,6 +2,8 @@
 
 use anyhow::Result;
 
+use super::Request;
+use super::known::KnownPacks;
 use crate::adapter::Adapters;
 use crate::config::{Config, Places, Scope, Site};
 use crate::error::hinted;
@@ -58,11 +60,22 @@ impl Context {
         Ledger::read(&self.open(Effect::ReadOnly)?.store, OnMarkers::Refuse)
     }
 
-    /// The scope's pins as they stand.
+    /// The packs that the scope declares or has installed.
+    pub(super) fn known_packs(&self) -> Result<KnownPacks> {
+        KnownPacks::of(self, &self.ledger()?)
+    }
+
+    /// The scope's pins, to be used as `request` asks.
+    pub(super) fn pins_for(&self, request: &Request) -> Result<Pins> {
+        Pins::read(&self.places, self.scope, request.pinning, request.effect, request.on_markers)
+    }
+
+    /// The scope's pins as they stand. `effect` says whether what is fetched goes into the cache.
     pub(super) fn pins(&self, effect: Effect) -> Result<Pins> {
         Pins::read(&self.places, self.scope, Pinning::Add, effect, OnMarkers::Refuse)
     }
 
+    /// Starts a run in the scope, after waiting for any other run that writes.
     pub(super) fn open(&self, effect: Effect) -> Result<Session<'_>> {
         if self.scope == Scope::Project {
             self.refuse_users_own_folders()?;

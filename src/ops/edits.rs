@@ -7,15 +7,13 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::known::{KnownPacks, plain_name};
+use super::known::comparable_name;
 use super::{Context, Operation, Outcome, Request, Subject, sync};
-use crate::config::Scope;
 use crate::files::{RealPath, join};
-use crate::install::edits::{Bases, Form, Versions, added_files};
-use crate::install::{Effect, Reason, Step, Target, diff};
+use crate::install::edits::{Bases, Versions, added_files};
+use crate::install::{Effect, Reason, Step, Target};
 use crate::pack::Kind;
 use crate::render::Placed;
-use crate::secrets;
 
 pub(super) struct Edits<'a> {
     /// The plan in which they were found.
@@ -57,64 +55,24 @@ pub struct EditedFile {
     pub name: String,
 }
 
-/// What `diff` prints with `--json`.
-#[derive(Serialize, JsonSchema)]
-pub struct Diffs {
-    pub scope: Scope,
-    pub edits: Vec<Diff>,
-    pub notes: Vec<String>,
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct Diff {
-    #[serde(flatten)]
-    pub file: EditedFile,
-    /// From what gstack wrote to what is there now.
-    pub diff: String,
-}
-
-pub fn diff(context: &Context, name: Option<&str>) -> Result<Diffs> {
-    let Edits { outcome, edits } = find(context, name)?;
-    let (mut diffs, mut notes) = (Vec::new(), outcome.notes);
-    for Edit { change, about, .. } in edits {
-        let between =
-            |old: Option<&str>, new: &str| diff::unified(&about.path, old.map(str::as_bytes), Some(new.as_bytes()));
-        let diff = match change {
-            Change::Text(_, Versions { base, edited, wanted, form, .. }) => {
-                if base.is_none() {
-                    notes.push(format!(
-                        "the pack has changed {} too, and it is compared with that new version",
-                        about.path
-                    ));
-                }
-                let diff = between(Some(&base.unwrap_or(wanted)), &edited);
-                // An entry of a settings file is where people put their keys.
-                if form == Form::Entry { secrets::mask(diff) } else { diff }
-            }
-            Change::Added { text, .. } => between(None, &text),
-            Change::NotText => format!("{} differs, and is too large to compare or not text\n", about.path),
-        };
-        diffs.push(Diff { file: about, diff });
-    }
-    Ok(Diffs { scope: context.scope, edits: diffs, notes })
-}
-
 /// `name` is a pack, `PACK/ITEM`, or an item of any pack.
 pub(super) fn find<'a>(context: &'a Context, name: Option<&str>) -> Result<Edits<'a>> {
-    let known = KnownPacks::of(context, &context.ledger()?)?;
-    let (packs, item_name) = match name.map(|name| known.find_with_item(name)).transpose()?.flatten() {
+    let known = context.known_packs()?;
+    let named_pack = match name {
+        Some(name) => known.find_with_item(name)?,
+        None => None,
+    };
+    let (packs, item_name) = match named_pack {
         Some((pack, item)) => (vec![pack], item),
         None => (known.packs.iter().collect(), name),
     };
     let subject = Subject::packs(packs.iter().map(|pack| pack.id.clone()));
     let mut outcome = sync(context, &Request { subject, ..Request::new(Operation::Status, Effect::ReadOnly) })?;
-    let item_name = item_name.map(plain_name);
-    let is_named = |item: &Placed| item_name.as_ref().is_none_or(|name| plain_name(&item.name) == *name);
+    let item_name = item_name.map(comparable_name);
+    let is_named = |item: &Placed| item_name.as_ref().is_none_or(|name| comparable_name(&item.name) == *name);
     let mut items = outcome.plan.targets.iter().flat_map(|target| &target.output.items);
-    if let (Some(name), Some(_)) = (name, &item_name)
-        && !items.any(is_named)
-    {
-        return Err(known.unknown(name, context.scope.name()));
+    if item_name.is_some() && !items.any(is_named) {
+        return Err(known.unknown(name.unwrap_or_default(), context.scope));
     }
 
     let (mut edits, mut notes) = (Vec::new(), Vec::new());
@@ -138,6 +96,7 @@ pub(super) fn find<'a>(context: &'a Context, name: Option<&str>) -> Result<Edits
     Ok(Edits { outcome, edits })
 }
 
+/// The edits of the files and entries that gstack wrote for one target.
 fn changed_slots(outcome: &Outcome, target: usize, is_named: &(impl Fn(&Placed) -> bool + Sync)) -> Vec<Edit> {
     let (plan, no_bases) = (&outcome.plan, Bases::new());
     let first = plan.steps.partition_point(|step| step.target < target);
@@ -156,6 +115,7 @@ fn changed_slots(outcome: &Outcome, target: usize, is_named: &(impl Fn(&Placed) 
     steps.filter(|(_, step)| matches!(step.reason, Reason::Edited | Reason::BothChanged)).filter_map(edit).collect()
 }
 
+/// The files that the user has added to the target's skills. `known` has the real path of every slot.
 fn new_files(
     outcome: &Outcome,
     target: usize,
@@ -163,23 +123,14 @@ fn new_files(
     known: &HashSet<&str>,
 ) -> Vec<Edit> {
     let Target { install, output, .. } = &outcome.plan.targets[target];
-    // In a skill that was there before gstack, or is somebody else's, other files are no edit of the pack.
-    let is_written = |step: &&Step| {
-        step.is_entry_file()
-            && outcome.plan.last_written(step).is_some()
-            && step.record.as_ref().is_some_and(|record| !record.adopted)
-    };
     let in_skill = |step: &Step| {
         let mut edits = Vec::new();
-        let Some(item) =
-            step.item.filter(|item| output.items[*item].kind == Kind::Skill && is_named(&output.items[*item]))
-        else {
-            return edits;
-        };
-        let (entry, folder) = (outcome.store.path(install, &step.slot.file), step.real.folder());
-        if step.disk.present().is_none_or(|present| present.is_linked) {
+        let Some(item) = step.item else { return edits };
+        let placed = &output.items[item];
+        if placed.kind != Kind::Skill || !is_written_entry_file(outcome, step) || !is_named(placed) {
             return edits;
         }
+        let (entry, folder) = (outcome.store.path(install, &step.slot.file), step.real.folder());
         for (path, text) in added_files(folder, known) {
             let about = about(outcome, target, item, entry.with_file_name(&path).as_str());
             let real = RealPath::already_resolved(join(folder.as_str(), &path));
@@ -187,7 +138,16 @@ fn new_files(
         }
         edits
     };
-    outcome.plan.steps_of(target).par_iter().filter(is_written).flat_map_iter(in_skill).collect()
+    outcome.plan.steps_of(target).par_iter().flat_map_iter(in_skill).collect()
+}
+
+/// Whether the step is about the entry file of a skill that gstack wrote. In a skill that was there before gstack, or
+/// that lies behind a link, other files are no edit of the pack.
+fn is_written_entry_file(outcome: &Outcome, step: &Step) -> bool {
+    step.is_entry_file()
+        && outcome.plan.last_written(step).is_some()
+        && step.record.as_ref().is_some_and(|record| !record.adopted)
+        && step.disk.present().is_some_and(|present| !present.is_linked)
 }
 
 fn about(outcome: &Outcome, target: usize, item: usize, path: &str) -> EditedFile {

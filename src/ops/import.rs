@@ -5,16 +5,16 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::add::{new_entry, put};
+use super::config_entry::{new_entry, put};
 use super::load::{declared_packs, load};
 use super::render::render;
 use super::select::select;
 use super::sync::{apply, until_settled};
 use super::{Context, Operation, Request, Subject};
-use crate::config::{Config, InstallEdit};
+use crate::config::{Config, InstallEdit, Scope};
 use crate::error::{Faults, hinted};
 use crate::files::{self, shown};
-use crate::import::{self, Report};
+use crate::import::{self, Findings, Report};
 use crate::install::consent::Unapproved;
 use crate::install::{Effect, Ledger, OnConflict, Plan, Session, unmanaged};
 use crate::originals::{Original, Originals, Role};
@@ -29,71 +29,104 @@ pub struct Import {
     pub harnesses: Vec<String>,
 }
 
-pub fn import(context: &mut Context, asked: &Import) -> Result<Report> {
-    let mut session = context.open(asked.effect)?;
-    let mut prepared = prepare(context, &session, asked)?;
-    if asked.effect == Effect::ReadOnly || prepared.report.items.is_empty() {
-        return Ok(prepared.report);
+/// Where no flag chose the scope, it is the project if that has anything to import.
+pub fn import(context: &Context, asked: &Import) -> Result<Report> {
+    let places = &context.places;
+    if context.is_default_scope && context.scope == Scope::User && !places.is_home(&places.project.base) {
+        let project = Context::load(places.clone(), Some(Scope::Project), context.report_progress)?;
+        let session = project.open(asked.effect)?;
+        let (records, findings) = search(&project, &session, asked)?;
+        if !findings.found.is_empty() || !findings.left_out.is_empty() {
+            return import_found(&project, session, asked, records, findings);
+        }
     }
-    if !session.has_lock() {
-        // Another import may have been under way.
-        session.take_first_lock()?;
-        prepared = prepare(context, &session, asked)?;
-    }
-    let Prepared { folder, merged, config_edit, report } = prepared;
-    let source = PackSource::Folder(folder.clone());
-
-    // In this order, the next run finishes one that was cut short, and no install meets the pack without its originals.
-    import::write(&folder, &merged)?;
-    let originals = Originals::new(source.id(context.site()), merged.originals(&definitions(&folder, &session)?));
-    if Originals::read(context.site())?.as_ref() != Some(&originals) {
-        originals.save(context.site())?;
-    }
-    config_edit.save()?;
-
-    drop(session);
-    context.config = Config::load(context.site())?;
-    adopt(context, source, &originals.originals)?;
-    Ok(report)
+    let session = context.open(asked.effect)?;
+    let (records, findings) = search(context, &session, asked)?;
+    import_found(context, session, asked, records, findings)
 }
 
-/// An import that has written nothing yet.
-struct Prepared {
-    folder: Utf8PathBuf,
-    merged: import::Merged,
-    config_edit: InstallEdit,
-    report: Report,
+/// What gstack has recorded of a scope. Another import or install changes it.
+#[derive(PartialEq)]
+struct Records {
+    ledger: Ledger,
+    originals: Option<Originals>,
 }
 
-fn prepare(context: &Context, session: &Session, asked: &Import) -> Result<Prepared> {
+impl Records {
+    fn read(session: &Session) -> Result<Self> {
+        let originals = Originals::read(session.store.site)?;
+        Ok(Self { ledger: Ledger::read(&session.store, OnMarkers::Refuse)?, originals })
+    }
+
+    fn earlier_originals(&self) -> &[Original] {
+        self.originals.as_ref().map_or(&[], |originals| &originals.originals)
+    }
+}
+
+/// What the harnesses have, with the records that were used to tell it from what gstack has installed.
+fn search(context: &Context, session: &Session, asked: &Import) -> Result<(Records, Findings)> {
+    let records = Records::read(session)?;
+    let mut adapters: Vec<_> = asked.harnesses.iter().map(|name| context.adapters.get(name)).collect::<Result<_>>()?;
+    if adapters.is_empty() {
+        adapters = unmanaged::usual_harnesses(&session.store);
+    }
+    let findings = import::find(session, &records.ledger, &adapters, records.earlier_originals())?;
+    Ok((records, findings))
+}
+
+fn import_found(
+    context: &Context,
+    mut session: Session,
+    asked: &Import,
+    records: Records,
+    findings: Findings,
+) -> Result<Report> {
     let site = context.site();
-    let earlier = Originals::read(site)?;
-    let folder = pack_folder(context, asked.into.as_deref(), earlier.as_ref())?;
-    let exists = folder.join(SPEC_FILE).exists();
-    let in_pack = if exists { definitions(&folder, session)? } else { Definitions::new() };
-    let mut earlier = earlier.map(|earlier| earlier.originals).unwrap_or_default();
-
-    let ledger = Ledger::read(&session.store, OnMarkers::Refuse)?;
-    let mut sources: Vec<_> = asked.harnesses.iter().map(|name| context.adapters.get(name)).collect::<Result<_>>()?;
-    if sources.is_empty() {
-        sources = unmanaged::usual_harnesses(&session.store);
-    }
-    let findings = import::find(session, &ledger, &sources, &earlier)?;
-    if !exists {
-        earlier.clear();
-    }
+    let folder = pack_folder(context, asked.into.as_deref(), records.originals.as_ref())?;
+    let has_pack = || folder.join(SPEC_FILE).exists();
+    let had_pack = has_pack();
+    let (in_pack, earlier) =
+        if had_pack { (definitions(&folder, &session)?, records.earlier_originals()) } else { Default::default() };
     let pack = session.store.shown(folder.as_str()).to_owned();
     let mut merged = import::merge(findings.found, earlier, &in_pack, &pack)?;
+    let config_edit = declaration(context, &folder)?;
     let report = Report {
         scope: site.scope,
         dry_run: asked.effect == Effect::ReadOnly,
         pack,
         items: std::mem::take(&mut merged.items),
-        differing: merged.differing.clone(),
+        differing: std::mem::take(&mut merged.differing),
         left_out: findings.left_out,
         notes: findings.notes,
     };
-    Ok(Prepared { config_edit: declaration(context, &folder)?, folder, merged, report })
+    if asked.effect == Effect::ReadOnly || report.items.is_empty() {
+        return Ok(report);
+    }
+    if !session.has_lock() {
+        session.take_first_lock()?;
+        let another_run_was_first = has_pack() != had_pack || Records::read(&session)? != records;
+        if another_run_was_first {
+            let (records, findings) = search(context, &session, asked)?;
+            return import_found(context, session, asked, records, findings);
+        }
+    }
+
+    // In this order, the next run finishes one that was cut short, and no install meets the pack without its originals.
+    import::write(&folder, &merged)?;
+    let is_pack_unchanged = merged.written.is_empty() && merged.removed.is_empty();
+    let in_pack = if is_pack_unchanged { in_pack } else { definitions(&folder, &session)? };
+    let source = PackSource::Folder(folder);
+    let originals = Originals::new(source.id(site), merged.originals(&in_pack));
+    if records.originals.as_ref() != Some(&originals) {
+        originals.save(site)?;
+    }
+    config_edit.save()?;
+    let harnesses = harnesses_in_use(context, &originals.originals);
+    drop((session, merged, in_pack, originals, records));
+
+    // The config has changed, so it is read again.
+    adopt(&Context::load(context.places.clone(), Some(context.scope), context.report_progress)?, source, harnesses)?;
+    Ok(report)
 }
 
 /// Where the pack goes, links resolved: where it is asked to, else where an earlier import put it, else the usual place.
@@ -105,11 +138,12 @@ fn pack_folder(context: &Context, into: Option<&Utf8Path>, earlier: Option<&Orig
     let folder = site.boundary.resolve(&folder)?;
 
     let refuse = |what: String, hint: &str| Err(hinted(format!("{} {what}", shown(&folder)), hint));
-    if let Some(earlier) = earlier.map(|earlier| files::resolve(&earlier)).transpose()?
-        && earlier != folder
-    {
-        let what = format!("is not {}, which holds what was imported before", shown(&earlier));
-        return refuse(what, "leave out --into, or move that folder there first");
+    if let Some(earlier) = earlier {
+        let earlier = files::resolve(&earlier)?;
+        if earlier != folder {
+            let what = format!("is not {}, which holds what was imported before", shown(&earlier));
+            return refuse(what, "leave out --into, or move that folder there first");
+        }
     }
     for adapter in context.adapters.iter() {
         let root = files::resolve(&adapter.root(&context.places, site.scope)?)?;
@@ -148,13 +182,18 @@ fn declaration(context: &Context, folder: &Utf8Path) -> Result<InstallEdit> {
     InstallEdit::new(site, old, new)
 }
 
-/// Records the originals as the pack's install in their harnesses.
-fn adopt(context: &Context, source: PackSource, originals: &[Original]) -> Result<()> {
+/// The harnesses that the originals come from.
+fn harnesses_in_use(context: &Context, originals: &[Original]) -> Vec<String> {
     // Several harnesses may read an instruction file, so that says little about which of them is in use.
     let has_others = originals.iter().any(|original| original.role != Role::Instructions);
-    let sources = originals.iter().filter(|original| !has_others || original.role != Role::Instructions);
-    let known = sources.filter_map(|original| context.adapters.find(&original.harness));
-    let harnesses = Vec::from_iter(BTreeSet::from_iter(known.map(|adapter| adapter.name.clone())));
+    let telling = originals.iter().filter(|original| !has_others || original.role != Role::Instructions);
+    let names: BTreeSet<_> = telling.map(|original| &original.harness).collect();
+    let adapters = names.into_iter().filter_map(|name| context.adapters.find(name));
+    adapters.map(|adapter| adapter.name.clone()).collect()
+}
+
+/// Records the originals as the pack's install in these harnesses.
+fn adopt(context: &Context, source: PackSource, harnesses: Vec<String>) -> Result<()> {
     if harnesses.is_empty() {
         return Ok(());
     }

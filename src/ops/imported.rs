@@ -19,8 +19,11 @@ pub fn keep_originals(
     setting: Setting,
     output: &mut Output,
 ) -> Result<()> {
-    let is_for_a_folder = request.operation == Operation::Build && request.effect == Effect::Write;
-    let (Content::Plain(collection), false) = (&pack.content, is_for_a_folder) else { return Ok(()) };
+    // A build writes into a folder of its own, which has no originals.
+    if request.operation == Operation::Build && request.effect == Effect::Write {
+        return Ok(());
+    }
+    let Content::Plain(collection) = &pack.content else { return Ok(()) };
     let Some(originals) = Originals::read(store.site)?.filter(|originals| originals.pack == install.pack) else {
         return Ok(());
     };

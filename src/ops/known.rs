@@ -1,14 +1,16 @@
 //! The packs that a scope declares or has installed, and the names that they go by.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use camino::Utf8PathBuf;
 
 use super::Context;
 use super::load::declared_packs;
-use crate::config::{PackConfig, Places};
+use crate::config::{PackConfig, Places, Scope, Site};
 use crate::error::hinted;
 use crate::install::{Install, Ledger};
-use crate::pack::remote::Remote;
+use crate::pack::remote::{Remote, split_rev};
 use crate::pack::{BUILT_IN, PackSource};
 use crate::text;
 
@@ -31,6 +33,37 @@ pub struct KnownPacks {
     current_folder: Utf8PathBuf,
 }
 
+impl KnownPack {
+    fn new(site: &Site, source: PackSource, declared: Option<&PackConfig>, all_installs: &[&Install]) -> Self {
+        let id = source.id(site);
+        let installs: Vec<_> =
+            all_installs.iter().filter(|install| install.pack == id).map(|install| install.emptied()).collect();
+        let installed_name = installs.first().and_then(|install| install.name.clone());
+        let declared_name = declared.and_then(|entry| entry.name.clone());
+        let short_name = installed_name.or(declared_name).unwrap_or_else(|| source.short_name());
+        Self { source, id, name: short_name.clone(), short_name, declared: declared.cloned(), installs }
+    }
+
+    /// The harnesses that it is installed for, sorted.
+    pub fn harnesses(&self) -> Vec<String> {
+        let names: BTreeSet<_> = self.installs.iter().map(|install| install.harness.clone()).collect();
+        names.into_iter().collect()
+    }
+
+    fn repository_name(&self) -> Option<String> {
+        let PackSource::Git(remote) = &self.source else { return None };
+        Some(Remote { path: None, ..remote.clone() }.short_name())
+    }
+}
+
+/// A pack's id in the shortest form that commands take.
+fn as_typed(id: &str) -> String {
+    match id.strip_prefix("https://github.com/") {
+        Some(rest) => rest.replace("//", "/"),
+        None => id.into(),
+    }
+}
+
 impl KnownPacks {
     pub fn of(context: &Context, ledger: &Ledger) -> Result<Self> {
         let (site, installs) = (context.site(), ledger.installs());
@@ -41,59 +74,43 @@ impl KnownPacks {
                 sources.push((PackSource::parse(&install.pack, &site.base)?, None));
             }
         }
-        let mut packs = Vec::new();
-        for (source, declared) in sources {
-            let id = source.id(site);
-            let installs: Vec<_> =
-                installs.iter().filter(|install| install.pack == id).map(|install| install.emptied()).collect();
-            let given = installs
-                .first()
-                .and_then(|install| install.name.clone())
-                .or(declared.and_then(|entry| entry.name.clone()));
-            let short_name = given.unwrap_or_else(|| source.short_name());
-            packs.push(KnownPack {
-                source,
-                id,
-                name: short_name.clone(),
-                short_name,
-                declared: declared.cloned(),
-                installs,
-            });
-        }
+        let mut packs: Vec<_> =
+            sources.into_iter().map(|(source, declared)| KnownPack::new(site, source, declared, &installs)).collect();
         for at in 0..packs.len() {
-            if packs.iter().filter(|other| other.short_name == packs[at].short_name).count() > 1 {
-                let id = &packs[at].id;
-                packs[at].name =
-                    id.strip_prefix("https://github.com/").map_or_else(|| id.clone(), |rest| rest.replace("//", "/"));
+            let has_a_namesake = packs.iter().filter(|other| other.short_name == packs[at].short_name).count() > 1;
+            if has_a_namesake {
+                packs[at].name = as_typed(&packs[at].id);
             }
         }
         Ok(Self { packs, current_folder: context.places.environment.current_folder.clone() })
     }
 
-    /// The pack that has this source or this name.
+    pub fn with_source(&self, source: &PackSource) -> Option<&KnownPack> {
+        self.packs.iter().find(|pack| pack.source == *source)
+    }
+
+    /// The pack that has this source, else this name, else a repository of this name.
     pub fn find(&self, text: &str) -> Result<Option<&KnownPack>> {
         let source = PackSource::parse(text, &self.current_folder).ok();
-        let tests: [&dyn Fn(&KnownPack) -> bool; 3] = [
-            &|pack| Some(&pack.source) == source.as_ref() || pack.id == text,
-            &|pack| pack.short_name.eq_ignore_ascii_case(text) || pack.name == text,
-            // A pack in a folder of a repository goes by the repository's name too.
-            &|pack| matches!(&pack.source, PackSource::Git(remote) if Remote { path: None, ..remote.clone() }.short_name() == text),
-        ];
-        for test in tests {
-            match self.packs.iter().filter(|pack| test(pack)).collect::<Vec<_>>()[..] {
-                [] => {}
-                [only] => return Ok(Some(only)),
-                ref several => {
-                    let ids: Vec<_> = several.iter().map(|pack| pack.id.as_str()).collect();
-                    let message = format!("`{text}` could be {}", ids.join(" or "));
-                    return Err(hinted(
-                        message,
-                        "write the source, or name one of them with `gstack add SOURCE --as NAME`",
-                    ));
-                }
-            }
+        let mut found = self.matching(|pack| Some(&pack.source) == source.as_ref() || pack.id == text);
+        if found.is_empty() {
+            found = self.matching(|pack| pack.short_name.eq_ignore_ascii_case(text) || pack.name == text);
         }
-        Ok(None)
+        if found.is_empty() {
+            found = self.matching(|pack| pack.repository_name().as_deref() == Some(text));
+        }
+        if found.len() > 1 {
+            let ids: Vec<_> = found.iter().map(|pack| pack.id.as_str()).collect();
+            return Err(hinted(
+                format!("`{text}` could be {}", ids.join(" or ")),
+                "write the source, or name one of them with `gstack add SOURCE --as NAME`",
+            ));
+        }
+        Ok(found.pop())
+    }
+
+    fn matching(&self, is_meant: impl Fn(&KnownPack) -> bool) -> Vec<&KnownPack> {
+        self.packs.iter().filter(|pack| is_meant(pack)).collect()
     }
 
     /// Reads `PACK` or `PACK/ITEM`. `None` where it starts with no known pack.
@@ -107,7 +124,7 @@ impl KnownPacks {
 
     /// Reads a source as it is typed, where a known pack's name, with any `#REV`, stands for its source.
     pub fn known_source(&self, text: &str) -> Result<PackSource> {
-        let (name, rev) = text.split_once('#').map_or((text, None), |(name, rev)| (name, Some(rev)));
+        let (name, rev) = split_rev(text);
         let typed = PackSource::parse(text, &self.current_folder)?;
         if typed.folder().is_none() {
             return Ok(typed);
@@ -121,7 +138,7 @@ impl KnownPacks {
         })
     }
 
-    /// The same, except that a folder of that name wins.
+    /// Like [`Self::known_source`], except that a folder of that name wins.
     pub fn source(&self, text: &str) -> Result<PackSource> {
         if self.current_folder.join(text).is_dir() {
             PackSource::parse(text, &self.current_folder)
@@ -130,7 +147,9 @@ impl KnownPacks {
         }
     }
 
-    pub fn unknown(&self, text: &str, scope: &str) -> anyhow::Error {
+    /// The error for a name that is no known pack.
+    pub fn unknown(&self, text: &str, scope: Scope) -> anyhow::Error {
+        let scope = scope.name();
         let choices = text::choices(text, "packs", self.packs.iter().map(|pack| pack.name.as_str()));
         hinted(format!("`{text}` is no pack in {scope} scope"), format!("write an item as PACK/ITEM; {choices}"))
     }
@@ -142,11 +161,10 @@ pub fn source_in_default_scope(places: &Places, text: &str) -> Result<PackSource
     if text == BUILT_IN || text.contains('/') || current_folder.join(text).exists() {
         return PackSource::parse(text, current_folder);
     }
-    let context = Context::load(places.clone(), None, |_| {})?;
-    KnownPacks::of(&context, &context.ledger()?)?.source(text)
+    Context::load(places.clone(), None, |_| {})?.known_packs()?.source(text)
 }
 
 /// An item's name in the form that is the same in every harness. Where a harness cannot hold a character of a name, it has a hyphen.
-pub fn plain_name(name: &str) -> String {
+pub fn comparable_name(name: &str) -> String {
     name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "-")
 }

@@ -7,16 +7,17 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::known::{KnownPack, KnownPacks, plain_name};
+use super::known::{KnownPack, comparable_name};
 use super::load::load_alone;
 use super::request::OnUnloadable;
 use super::{Context, Operation, Outcome, Request, Subject, sync};
+use crate::adapter::Adapter;
 use crate::check::cost::Size;
 use crate::check::every_turn;
 use crate::config::{PackConfig, Scope};
 use crate::install::unmanaged::{self, Unmanaged};
 use crate::install::{Effect, Reason};
-use crate::pack::{Content, Kind, Offer};
+use crate::pack::{Content, Kind, Offer, Pack};
 use crate::render::{self, Setting};
 
 /// What `list` prints with `--json`.
@@ -63,10 +64,15 @@ impl ListedItem {
     fn new(kind: Kind, name: &str) -> Self {
         Self { kind, name: name.into(), plugin: None, description: None, waiting: false }
     }
+
+    fn offered(offer: &Offer) -> Self {
+        let plugin = offer.plugin.map(String::from);
+        Self { plugin, description: offer.description(), ..Self::new(offer.kind, offer.name) }
+    }
 }
 
 pub fn installed(context: &Context) -> Result<Listing> {
-    let known = KnownPacks::of(context, &context.ledger()?)?;
+    let known = context.known_packs()?;
     let subject = Subject::packs(known.packs.iter().map(|pack| pack.id.clone()));
     let status = Request::new(Operation::Status, Effect::ReadOnly);
     let outcome = sync(context, &Request { subject, on_unloadable: OnUnloadable::UseRecords, ..status })?;
@@ -88,11 +94,14 @@ fn installed_pack(Outcome { plan, store, .. }: &Outcome, pack: &KnownPack) -> Re
         let has_only_skills = target.output.router.is_some() || !target.supply.has_content();
         let is_listed = |kind| kind == Kind::Skill || !(has_only_skills || kind == Kind::Files);
         for item in target.output.items.iter().filter(|item| is_listed(item.kind)) {
-            items.entry((item.kind, plain_name(&item.name))).or_insert_with(|| ListedItem::new(item.kind, &item.name));
+            items
+                .entry((item.kind, comparable_name(&item.name)))
+                .or_insert_with(|| ListedItem::new(item.kind, &item.name));
         }
         for step in plan.steps_of(at).iter().filter(|step| step.reason == Reason::Waiting) {
-            let item = step.item.map(|item| &target.output.items[item]);
-            if let Some(listed) = item.and_then(|item| items.get_mut(&(item.kind, plain_name(&item.name)))) {
+            if let Some(item) = step.item.map(|item| &target.output.items[item])
+                && let Some(listed) = items.get_mut(&(item.kind, comparable_name(&item.name)))
+            {
                 listed.waiting = true;
             }
         }
@@ -101,13 +110,11 @@ fn installed_pack(Outcome { plan, store, .. }: &Outcome, pack: &KnownPack) -> Re
             every_turn.insert(target.install.harness.clone(), cost);
         }
     }
-    let mut harnesses: Vec<_> = pack.installs.iter().map(|install| install.harness.clone()).collect();
-    harnesses.dedup();
     Ok(ListedPack {
         name: pack.name.clone(),
         source: pack.id.clone(),
         commit: plan.pins.of(&pack.id).map(|pin| pin.commit.clone()),
-        harnesses,
+        harnesses: pack.harnesses(),
         items: items.into_values().collect(),
         every_turn,
     })
@@ -115,53 +122,62 @@ fn installed_pack(Outcome { plan, store, .. }: &Outcome, pack: &KnownPack) -> Re
 
 /// All that a source holds, whatever the config takes of it. A fault in one item is only a note.
 pub fn offered(context: &Context, text: &str) -> Result<Listing> {
-    let known = KnownPacks::of(context, &context.ledger()?)?;
+    let known = context.known_packs()?;
     let source = known.source(text)?;
-    let (id, mut pins) = (source.id(context.site()), context.pins(Effect::ReadOnly)?);
+    let id = source.id(context.site());
+    // What is fetched stays in the cache, since `add` most often follows.
+    let mut pins = context.pins(Effect::Write)?;
     let mut pack = load_alone(context, &mut pins, &source, &PackConfig::default())?;
     let mut notes = std::mem::take(&mut pack.notes);
     notes.extend(pack.faults.drain(..).map(|fault| fault.one_line()));
 
-    let describe = |offer: &Offer| ListedItem {
-        plugin: offer.plugin.map(String::from),
-        description: offer.description(),
-        ..ListedItem::new(offer.kind, offer.name)
-    };
     let items = match &pack.content {
-        Content::Plain(collection) => collection.offers().par_iter().map(describe).collect(),
+        Content::Plain(collection) => collection.offers().par_iter().map(ListedItem::offered).collect(),
         Content::Router(router) => vec![ListedItem::new(Kind::Skill, &router.name)],
     };
-
-    let mut names = context.config.harnesses().to_vec();
-    if names.is_empty() {
-        // With no harness in the scope, the cost is that in the one which takes plugins as they are written.
-        let native = context.adapters.iter().find(|adapter| adapter.mcp.as_ref().is_some_and(|mcp| mcp.is_native));
-        names.extend(native.map(|adapter| adapter.name.to_string()));
-    }
-    let adapters = names.iter().map(|name| context.adapters.get(name)).collect::<Result<Vec<_>>>()?;
-    let Context { scope, config, adapters: all, .. } = context;
-    let setting =
-        Setting { adapters: all, scope: *scope, vars: &config.vars, pack: &id, harnesses: &names, places: None };
-    let mut every_turn = BTreeMap::new();
-    match render::render(&pack, &adapters, setting) {
-        Ok(outputs) => {
-            let costs = adapters
-                .iter()
-                .zip(&outputs)
-                .map(|(adapter, output)| (adapter.name.clone(), every_turn::cost(adapter, output)));
-            every_turn.extend(costs);
+    let every_turn = match costs(context, &pack, &id, &harnesses_to_cost(context)?) {
+        Ok(costs) => costs,
+        Err(error) => {
+            notes.push(format!("its cost is not known: {error:#}"));
+            BTreeMap::new()
         }
-        Err(error) => notes.push(format!("its cost is not known: {error:#}")),
-    }
-
-    let earlier = known.packs.iter().find(|pack| pack.source == source);
+    };
+    let earlier = known.with_source(&source);
     let pack = ListedPack {
         name: earlier.map_or_else(|| source.short_name(), |pack| pack.name.clone()),
         commit: pins.of(&id).map(|pin| pin.commit.clone()),
-        harnesses: earlier.iter().flat_map(|pack| &pack.installs).map(|install| install.harness.clone()).collect(),
+        harnesses: earlier.map(KnownPack::harnesses).unwrap_or_default(),
         source: id,
         items,
         every_turn,
     };
-    Ok(Listing { scope: *scope, packs: vec![pack], unmanaged: Vec::new(), notes })
+    Ok(Listing { scope: context.scope, packs: vec![pack], unmanaged: Vec::new(), notes })
+}
+
+/// The config's harnesses or, where it names none, the one that takes plugins as they are written.
+fn harnesses_to_cost(context: &Context) -> Result<Vec<&Adapter>> {
+    let names = context.config.harnesses();
+    if names.is_empty() {
+        let is_native = |adapter: &&Adapter| adapter.mcp.as_ref().is_some_and(|mcp| mcp.is_native);
+        return Ok(Vec::from_iter(context.adapters.iter().find(is_native)));
+    }
+    names.iter().map(|name| context.adapters.get(name)).collect()
+}
+
+/// What the pack would put into the model's context on every turn, by harness.
+fn costs(context: &Context, pack: &Pack, id: &str, adapters: &[&Adapter]) -> Result<BTreeMap<String, Size>> {
+    let names: Vec<_> = adapters.iter().map(|adapter| adapter.name.clone()).collect();
+    let setting = Setting {
+        adapters: &context.adapters,
+        scope: context.scope,
+        vars: &context.config.vars,
+        pack: id,
+        harnesses: &names,
+        places: None,
+    };
+    let mut costs = BTreeMap::new();
+    for (adapter, output) in adapters.iter().zip(render::render(pack, adapters, setting)?) {
+        costs.insert(adapter.name.clone(), every_turn::cost(adapter, &output));
+    }
+    Ok(costs)
 }

@@ -1,17 +1,16 @@
 //! `outdated`: asks the repository of each pinned pack whether it has anything newer.
 
 use anyhow::{Context as _, Result};
-use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Context;
-use super::known::{KnownPack, KnownPacks};
+use super::known::KnownPack;
 use crate::config::Scope;
 use crate::install::Effect;
 use crate::install::pins::Pin;
 use crate::pack::remote::Remote;
-use crate::pack::{Newer, PackSource, Prompts, Refused, Transfer};
+use crate::pack::{Newer, PackSource, Transfer, for_each_remote};
 
 /// What `outdated` prints with `--json`.
 #[derive(Serialize, JsonSchema)]
@@ -33,33 +32,35 @@ pub struct PinnedPack {
     pub newer: Newer,
 }
 
+/// A pinned pack, with the repository to ask about it.
+struct Question<'a> {
+    pack: &'a KnownPack,
+    pin: &'a Pin,
+    remote: Remote,
+}
+
 pub fn outdated(context: &Context) -> Result<Outdated> {
-    let (known, pins) = (KnownPacks::of(context, &context.ledger()?)?, context.pins(Effect::ReadOnly)?);
-    let mut pinned = Vec::new();
+    let (known, pins) = (context.known_packs()?, context.pins(Effect::ReadOnly)?);
+    let mut questions = Vec::new();
     for pack in &known.packs {
         if let (PackSource::Git(remote), Some(pin)) = (&pack.source, pins.of(&pack.id)) {
             // Only the lock has the whole URL of a pack that the config does not declare.
             let remote = if pack.declared.is_some() { remote.clone() } else { pin.remote(remote)? };
-            pinned.push((pack, Remote { rev: pin.rev.clone(), ..remote }, pin));
+            questions.push(Question { pack, pin, remote: Remote { rev: pin.rev.clone(), ..remote } });
         }
     }
-    let report = context.report_progress;
-    let ask = |(_, remote, pin): &(&KnownPack, Remote, &Pin), prompts| {
-        remote.newer_than(&pin.commit, Transfer { report, prompts })
-    };
-    // ssh asks its questions on the terminal whatever git is told, so those repositories take turns.
-    let answers: Vec<_> = pinned.par_iter().map(|one| (!one.1.is_over_ssh()).then(|| ask(one, Prompts::Off))).collect();
-
-    let mut packs = Vec::new();
-    for (one @ (pack, _, pin), answer) in pinned.iter().zip(answers) {
-        let answer = match answer {
-            Some(Err(error)) if Refused::wants_a_prompt(&error) => ask(one, Prompts::Allowed),
-            None => ask(one, Prompts::Allowed),
-            Some(answer) => answer,
-        };
-        let newer = answer.with_context(|| format!("cannot ask {}", pack.id))?;
-        let (name, source, rev, commit) = (pack.name.clone(), pack.id.clone(), pin.rev.clone(), pin.commit.clone());
-        packs.push(PinnedPack { name, source, rev, commit, outdated: newer != Newer::default(), newer });
-    }
+    let packs = for_each_remote(&questions, |question| &question.remote, context.report_progress, ask)?;
     Ok(Outdated { scope: context.scope, packs })
+}
+
+fn ask(Question { pack, pin, remote }: &Question, transfer: Transfer) -> Result<PinnedPack> {
+    let newer = remote.newer_than(&pin.commit, transfer).with_context(|| format!("cannot ask {}", pack.id))?;
+    Ok(PinnedPack {
+        name: pack.name.clone(),
+        source: pack.id.clone(),
+        rev: pin.rev.clone(),
+        commit: pin.commit.clone(),
+        outdated: newer != Newer::default(),
+        newer,
+    })
 }

@@ -12,7 +12,6 @@ use super::{Context, Outcome, Request};
 use crate::adapter::{Adapter, Adapters};
 use crate::config::Scope;
 use crate::error::hinted;
-use crate::install::pins::Pins;
 use crate::install::{Effect, Install, Ledger, Supply, Target};
 use crate::pack::{About, Pack, PackSource, PackSpec, is_valid_name};
 use crate::render::{self, Setting};
@@ -28,7 +27,7 @@ pub fn build_packages<'a>(
     let mut chosen = chosen_formats(context, formats, &request.harnesses)?;
     let scope = context.open(Effect::ReadOnly)?;
     let ledger = Ledger::read(&scope.store, request.on_markers)?;
-    let mut pins = Pins::read(&context.places, context.scope, request.pinning, request.effect, request.on_markers)?;
+    let mut pins = context.pins_for(request)?;
     let harnesses = chosen.iter().map(|format| format.name.clone()).collect();
     let mut selected = select(context, &Request { harnesses, ..request.clone() }, &scope.store, &ledger)?;
     let source = only_source(selected.wanted.iter().map(|wanted| &wanted.source))?.clone();
@@ -98,7 +97,7 @@ fn packages(
     Ok(Built { by_harness, has_subfolders: true, notes: Vec::new(), pack_notes })
 }
 
-/// All of them where none is named, since what is on this machine's PATH says nothing of a package's users.
+/// The formats that were named. With no name it is all of them, since what is on this machine's PATH says nothing of a package's users.
 fn chosen_formats<'a>(context: &Context, formats: &'a Adapters, names: &[String]) -> Result<Vec<&'a Adapter>> {
     for name in names {
         if formats.iter().all(|format| !format.is_among(std::slice::from_ref(name))) {

@@ -9,7 +9,7 @@ use super::check::known_copies;
 use super::load::{folder_of, no_match};
 use crate::adapter::{Adapter, Adapters};
 use crate::config::{Config, Places, Scope, Vars};
-use crate::files::{FileCache, shown};
+use crate::files::FileCache;
 use crate::install::consent::Unapproved;
 use crate::install::pins::{Pinning, Pins};
 use crate::install::{self, Applied, Effect, Install, Ledger, OnConflict, Plan, Session, Store, Supply, Target};
@@ -58,7 +58,7 @@ impl<'a> TestedPack<'a> {
         }
         let mut vars = Config::load(&places.user)?.vars;
         vars.extend(Config::load(&places.project)?.vars);
-        let name = source.folder().map_or_else(|| source.id(&places.project), |folder| shown(folder).into());
+        let name = source.shown(&places.project);
         Ok(Self { name, pack, folder, places, adapters, source, selection, vars, _pins: pins })
     }
 

@@ -3,8 +3,10 @@
 mod about;
 mod copies;
 mod definition;
+mod extract;
 mod fetch;
 pub mod header;
+mod hunks;
 mod item;
 pub mod markdown;
 mod names;
@@ -44,7 +46,7 @@ pub use select::{Globs, Selection};
 pub use skills::Skill;
 pub use source::{BUILT_IN, PackSource, folder_name};
 pub use spec::{PackSpec, RuleSetting, SPEC_FILE};
-pub use transfer::{Prompts, Refused, Transfer};
+pub use transfer::{Transfer, for_each_remote};
 
 use crate::diagnostic::Diagnostic;
 use crate::error::hinted;

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, bail, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
-use diffy::{DiffOptions, Hunk, Line, Patch};
+use diffy::{DiffOptions, Patch};
 
-use super::folder_name;
+use super::{folder_name, hunks};
 use crate::config::Site;
 use crate::error::hinted;
 use crate::files::{self, below, shown};
@@ -74,16 +74,14 @@ impl Patches {
             ensure!(!file.is_symlink(), "{} is a link, and a patch has to be a file", shown(&file));
             let inside = below(self.folder.as_str(), file.as_str()).unwrap_or_default();
             let is_litter = inside.ends_with('~') || files::split(inside).1.starts_with('.');
-            match inside.strip_suffix(EXTENSION) {
-                _ if file.is_dir() => self.read_below(&file)?,
-                Some(path) => {
-                    // Editors trim the end of a file, and with it the blank lines that may end a patch's context.
-                    let patch =
-                        text::clean(&files::read_text(&file, limits::FILE_BYTES)?) + &"\n".repeat(CONTEXT_LINES + 1);
-                    self.by_path.insert(path.into(), patch);
-                }
-                None if is_litter => {}
-                None => bail!("{} is not read: a patch is named like its file, with {EXTENSION} added", shown(&file)),
+            if file.is_dir() {
+                self.read_below(&file)?;
+            } else if let Some(path) = inside.strip_suffix(EXTENSION) {
+                let written = text::clean(&files::read_text(&file, limits::FILE_BYTES)?);
+                // Editors trim the end of a file, and with it the blank lines that may end a patch's context.
+                self.by_path.insert(path.into(), written + &"\n".repeat(CONTEXT_LINES + 1));
+            } else if !is_litter {
+                bail!("{} is not read: a patch is named like its file, with {EXTENSION} added", shown(&file));
             }
         }
         Ok(())
@@ -136,10 +134,13 @@ impl Patches {
             "{} is not a unified diff: it has no line that starts with @@",
             shown(&file)
         );
-        let new = match (old, patch.original() == Some(NO_FILE)) {
-            (Some(old), false) => with_hunks(&text::clean(old), &patch).map(|new| text::saved_like(old, &new)),
-            (_, true) => diffy::apply("", &patch).ok().filter(|new| old.is_none_or(|old| old == new)),
-            (None, false) => None,
+        let new = if patch.original() == Some(NO_FILE) {
+            // The pack may have added the same file by now.
+            diffy::apply("", &patch).ok().filter(|new| old.is_none_or(|old| old == new))
+        } else if let Some(old) = old {
+            hunks::apply(&text::clean(old), &patch).map(|new| text::saved_like(old, &new))
+        } else {
+            None
         };
         let cause = if old.is_some() { "the pack has changed the same lines of" } else { "the pack no longer has" };
         Ok(new.ok_or_else(|| Misfit { file, cause: format!("{cause} {path}") }))
@@ -161,142 +162,13 @@ impl Patches {
     /// The patch that turns the pack's own text into `new`. `None` if they are the same.
     pub fn between(path: &str, old: Option<&str>, new: &str) -> Option<String> {
         let (old_text, new_text) = (text::clean(old.unwrap_or_default()), text::clean(new));
+        if old_text == new_text {
+            return None;
+        }
         let mut options = DiffOptions::new();
         options.set_context_len(CONTEXT_LINES);
         options.set_original_filename(if old.is_some() { format!("a/{path}") } else { NO_FILE.into() });
         options.set_modified_filename(format!("b/{path}"));
-        (old_text != new_text).then(|| options.create_patch(&old_text, &new_text).to_string())
-    }
-}
-
-fn with_hunks(text: &str, patch: &Patch<str>) -> Option<String> {
-    // A patch that adds lines at the end would still fit once the pack has those lines too.
-    let adds_twice = |hunk: &Hunk<str>| {
-        let has_no_context_below = matches!(hunk.lines().last(), Some(Line::Insert(_)));
-        has_no_context_below && sides(hunk).is_in(text) == Found::After
-    };
-    if !patch.hunks().iter().any(adds_twice)
-        && let Ok(patched) = diffy::apply(text, patch)
-    {
-        return Some(patched);
-    }
-    let mut text = text.to_owned();
-    for hunk in patch.hunks().iter().map(sides) {
-        text = hunk.applied_to(&text).or_else(|| with_less_context(&text, &hunk))?;
-    }
-    Some(text)
-}
-
-/// As in a merge, the pack may change the lines near a change, though not those right beside it.
-fn with_less_context(text: &str, wide: &Sides) -> Option<String> {
-    let narrow = DiffOptions::new().set_context_len(1).create_patch(&wide.before, &wide.after);
-    narrow.hunks().iter().try_fold(text.to_owned(), |text, hunk| sides(hunk).applied_to(&text))
-}
-
-/// A hunk's lines with their context, before and after its change.
-#[derive(Default)]
-struct Sides {
-    before: String,
-    after: String,
-}
-
-#[derive(PartialEq)]
-enum Found {
-    Before,
-    After,
-    Neither,
-}
-
-fn sides(hunk: &Hunk<str>) -> Sides {
-    let mut sides = Sides::default();
-    for line in hunk.lines() {
-        if let Line::Context(line) | Line::Delete(line) = line {
-            sides.before += line;
-        }
-        if let Line::Context(line) | Line::Insert(line) = line {
-            sides.after += line;
-        }
-    }
-    sides
-}
-
-impl Sides {
-    /// Which side the text has. One side may lie inside the other, and does not count there.
-    fn is_in(&self, text: &str) -> Found {
-        let [before, after] = [&self.before, &self.after].map(|lines| places(text, lines));
-        let is_inside_after =
-            |at: &usize| after.iter().any(|start| start <= at && at + self.before.len() <= start + self.after.len());
-        match [!before.iter().all(is_inside_after), !after.is_empty()] {
-            [true, _] => Found::Before,
-            [false, true] => Found::After,
-            [false, false] => Found::Neither,
-        }
-    }
-
-    /// Without its line numbers, a hunk needs a place that cannot be mistaken.
-    fn applied_to(&self, text: &str) -> Option<String> {
-        let (lines, replacement) = match self.is_in(text) {
-            Found::Before => (&self.before, &self.after),
-            Found::After => (&self.after, &self.after),
-            Found::Neither => return None,
-        };
-        match places(text, lines)[..] {
-            [at] if !lines.trim().is_empty() => Some([&text[..at], replacement, &text[at + lines.len()..]].concat()),
-            _ => None,
-        }
-    }
-}
-
-/// The offsets at which `text` has these whole lines.
-fn places(text: &str, lines: &str) -> Vec<usize> {
-    let starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1));
-    starts
-        .filter(|at| if lines.ends_with('\n') { text[*at..].starts_with(lines) } else { text[*at..] == *lines })
-        .collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// Each character stands for a line, and `_` for a blank one.
-    fn lines(letters: &str) -> String {
-        letters.chars().map(|letter| if letter == '_' { "\n".into() } else { format!("{letter}\n") }).collect()
-    }
-
-    #[test]
-    fn a_patch_fits_unless_the_pack_changed_its_lines_or_their_neighbours() {
-        for (old, edited, newer, expected) in [
-            ("abcdefg", "abcXefg", "12abcdefg", Some("12abcXefg")),
-            ("abcdefg", "abcXefg", "aYcdefg", Some("aYcXefg")),
-            ("abcdefg", "abcXefg", "abYdefg", None),
-            ("abcdefg", "abcXefg", "abcYefg", None),
-            ("abcdefg", "abcXefg", "abcXefg", Some("abcXefg")),
-            ("abc", "abcX", "abcX", Some("abcX")),
-            ("abcX", "abc", "abcX", Some("abc")),
-            ("abcX", "abc", "abc", Some("abc")),
-            ("a_b_c", "a_X_c", "Y_b_c_b_", None),
-            ("a_b_c", "a__c", "Y_Z_c__", None),
-            ("", "X", "", Some("X")),
-        ] {
-            let written = Patches::between("f", Some(&lines(old)), &lines(edited)).unwrap();
-            let patched = with_hunks(&lines(newer), &Patch::from_str(&written).unwrap());
-            assert_eq!(patched, expected.map(lines), "{old} to {edited}, on {newer}");
-        }
-    }
-
-    #[test]
-    fn a_patch_always_fits_the_text_that_it_was_made_from() {
-        let random = &mut fastrand::Rng::with_seed(1);
-        for _ in 0..2000 {
-            let [old, new] = [(); 2].map(|()| {
-                let letters: String =
-                    (0..random.usize(..14)).map(|_| ['a', 'b', '_', '-'][random.usize(..4)]).collect();
-                if random.bool() { lines(&letters) } else { lines(&letters).trim_end().into() }
-            });
-            if let Some(written) = Patches::between("f", Some(&old), &new) {
-                assert_eq!(with_hunks(&old, &Patch::from_str(&written).unwrap()), Some(new), "{old:?}\n{written}");
-            }
-        }
+        Some(options.create_patch(&old_text, &new_text).to_string())
     }
 }

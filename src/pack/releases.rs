@@ -21,37 +21,56 @@ pub struct Newer {
     pub newer_tag: Option<String>,
 }
 
+/// The commit of each branch and tag of a repository, by its full name.
+struct References(BTreeMap<String, String>);
+
 impl Remote {
-    pub fn newer_than(&self, commit: &str, transfer: Transfer) -> Result<Newer> {
-        let rev = self.rev.as_deref().unwrap_or("HEAD");
-        // A pin of a commit never moves.
-        if rev.len() >= 7 && commit.starts_with(&rev.to_ascii_lowercase()) {
-            return Ok(Newer::default());
-        }
-        let listed = self.list_references(transfer)?;
-        // The commit of an annotated tag follows the tag, under its name and `^{}`.
-        let mut commits = BTreeMap::new();
-        for (id, name) in listed.lines().filter_map(|line| line.split_once('\t')) {
-            commits.insert(name.trim_end_matches("^{}"), id);
-        }
-        let tag = format!("refs/tags/{rev}");
-        let head = [rev, &tag, &format!("refs/heads/{rev}")].iter().find_map(|name| commits.get(*name).copied());
-        if head.is_none() && !commit.starts_with(rev) {
-            return Err(NoSuchRevision(rev.into()).into());
-        }
-        let tags = commits.keys().filter_map(|name| name.strip_prefix("refs/tags/"));
-        Ok(Newer {
-            newer_commit: head.filter(|head| *head != commit).map(String::from),
-            newer_tag: if commits.contains_key(tag.as_str()) { later_tag(rev, tags).map(String::from) } else { None },
-        })
+    /// The commit that the pack's branch or tag is at. `None` if the repository has neither of that name.
+    pub fn newest_commit(&self, transfer: Transfer) -> Result<Option<String>> {
+        Ok(self.references(transfer)?.commit_of(self.rev_or_head()).map(String::from))
     }
 
-    fn list_references(&self, transfer: Transfer) -> Result<String> {
+    pub fn newer_than(&self, commit: &str, transfer: Transfer) -> Result<Newer> {
+        let mut newer = Newer::default();
+        if self.is_fixed_at(commit) {
+            return Ok(newer);
+        }
+        let (rev, references) = (self.rev_or_head(), self.references(transfer)?);
+        match references.commit_of(rev) {
+            Some(newest) if newest != commit => newer.newer_commit = Some(newest.into()),
+            None if !commit.starts_with(rev) => return Err(NoSuchRevision(rev.into()).into()),
+            _ => {}
+        }
+        if references.tags().any(|tag| tag == rev) {
+            newer.newer_tag = later_tag(rev, references.tags()).map(String::from);
+        }
+        Ok(newer)
+    }
+
+    fn references(&self, transfer: Transfer) -> Result<References> {
         // In an empty folder, the settings of no repository count.
         let empty = tempfile::tempdir()?;
         let git = Git::new(<&Utf8Path>::try_from(empty.path())?, &["ls-remote", "--", &self.url]);
         let git = git.args(&["HEAD", "refs/heads/*", "refs/tags/*"]);
-        transfer.run(git.env("GIT_DIR", ".").env("GIT_ALLOW_PROTOCOL", &SCHEMES.join(":")), self)
+        let listed = transfer.run(git.env("GIT_DIR", ".").env("GIT_ALLOW_PROTOCOL", &SCHEMES.join(":")), self)?;
+        let mut commits = BTreeMap::new();
+        for (id, name) in listed.lines().filter_map(|line| line.split_once('\t')) {
+            // The commit of an annotated tag follows the tag, under its name and `^{}`.
+            commits.insert(name.trim_end_matches("^{}").into(), id.into());
+        }
+        Ok(References(commits))
+    }
+}
+
+impl References {
+    /// Reads a name as `git fetch` does, so a tag wins over a branch.
+    fn commit_of(&self, rev: &str) -> Option<&str> {
+        let prefixes = ["", "refs/", "refs/tags/", "refs/heads/"];
+        prefixes.iter().find_map(|prefix| self.0.get(&format!("{prefix}{rev}"))).map(String::as_str)
+    }
+
+    fn tags(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().filter_map(|name| name.strip_prefix("refs/tags/"))
     }
 }
 

@@ -1,12 +1,13 @@
 //! A pack in a git repository, by its address.
 
 use anyhow::{Result, ensure};
-use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::error::hinted;
 use crate::files::RelPath;
 
 pub(super) const SCHEMES: [&str; 5] = ["https", "http", "ssh", "git", "file"];
+/// The length of the shortest hash that git shows.
+const SHORT_HASH: usize = 7;
 
 /// Written `URL[//PATH][#REV]`.
 #[derive(Clone, Debug)]
@@ -35,24 +36,26 @@ impl Remote {
     }
 
     fn split(text: &str) -> Result<Option<Self>> {
-        // One letter before the colon is a drive of Windows.
-        let host = text.split('/').next().and_then(|first| first.split_once(':')).map(|(host, _)| host);
-        let is_like_scp = host.is_some_and(|host| host.contains('@') || (host.len() > 1 && !text.ends_with(':')));
+        // The `//` before a path is looked for from here on. In `file:///`, the third slash is still the URL's.
         let start = match text.split_once("://") {
-            Some((scheme, _)) if SCHEMES.contains(&&*scheme.to_lowercase()) => scheme.len() + 4,
+            Some((scheme, _)) if SCHEMES.contains(&&*scheme.to_lowercase()) => scheme.len() + ":///".len(),
             Some((scheme, _)) => {
                 return Err(hinted(
                     format!("`{scheme}://` is no kind of URL that gstack fetches"),
                     format!("use one of {}", SCHEMES.join(", ")),
                 ));
             }
-            None if is_like_scp => 0,
+            None if is_host_and_path(text) => 0,
             None => return Ok(None),
         };
-        let (address, rev) = text.split_once('#').map_or((text, None), |(address, rev)| (address, Some(rev)));
-        let split = address.get(start..).and_then(|rest| rest.find("//")).map(|at| start + at);
-        let (url, path) = split.map_or((address, None), |at| (&address[..at], Some(&address[at + 2..])));
-        ensure!(!url.starts_with('-') && !url.contains("::") || url.contains("://["), "`{url}` is no git URL");
+        let (address, rev) = split_rev(text);
+        let (url, path) = match address.get(start..).and_then(|rest| rest.find("//")) {
+            Some(at) => (&address[..start + at], Some(&address[start + at + 2..])),
+            None => (address, None),
+        };
+        // git would take these for an option, and for the name of a program to run. An IPv6 address has `::` too.
+        let names_a_helper = url.contains("::") && !url.contains("://[");
+        ensure!(!url.starts_with('-') && !names_a_helper, "`{url}` is no git URL");
         if let Some(page) = Self::of_web_page(url)? {
             // In a page's address, `#` starts an anchor.
             return page.with(None, path).map(Some);
@@ -93,9 +96,8 @@ impl Remote {
             ensure!(is_name, "`{rev}` is no branch, tag or commit; a `#` in a URL's path is written %23");
             self.rev = Some(rev.into());
         }
-        if let Some(path) =
-            path.map(|path| path.trim_start_matches("./").trim_matches('/')).filter(|path| !["", "."].contains(path))
-        {
+        let path = path.unwrap_or_default().trim_start_matches("./").trim_matches('/');
+        if !path.is_empty() && path != "." {
             self.path = Some(path.to_owned().try_into()?);
         }
         Ok(self)
@@ -105,12 +107,18 @@ impl Remote {
     pub fn public_url(&self) -> String {
         let Some((scheme, rest)) = self.url.split_once("://") else { return self.url.clone() };
         let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-        let (user, host) = authority.rsplit_once('@').unwrap_or(("", authority));
-        let user =
-            user.split(':').next().filter(|user| scheme == "ssh" && !user.is_empty()).map(|user| format!("{user}@"));
-        format!("{}://{}{}{path}", scheme.to_lowercase(), user.unwrap_or_default(), host.to_lowercase())
+        let (credentials, host) = authority.rsplit_once('@').unwrap_or(("", authority));
+        let host = host.to_lowercase();
+        // ssh needs the user's name. Over HTTP, a token may stand in its place.
+        let user = credentials.split(':').next().unwrap_or_default();
+        if scheme == "ssh" && !user.is_empty() {
+            format!("{scheme}://{user}@{host}{path}")
+        } else {
+            format!("{}://{host}{path}", scheme.to_lowercase())
+        }
     }
 
+    /// The same for every spelling of one pack's address, and for all its revisions.
     pub fn id(&self) -> String {
         let url = self.public_url();
         let mut url = url.as_str();
@@ -120,9 +128,15 @@ impl Remote {
         self.path.as_ref().map_or_else(|| url.into(), |path| format!("{url}//{path}"))
     }
 
-    /// Where in `cache` a tree of this pack lies. A skill at the pack's root may take its name from the folder.
-    pub fn folder_in(&self, cache: &Utf8Path, tree: &str) -> Utf8PathBuf {
-        cache.join(tree).join(self.short_name())
+    /// The revision as git takes it.
+    pub fn rev_or_head(&self) -> &str {
+        self.rev.as_deref().unwrap_or("HEAD")
+    }
+
+    /// Whether the revision is the hash of this commit, or enough of it, and so can never move.
+    pub fn is_fixed_at(&self, commit: &str) -> bool {
+        let rev = self.rev_or_head();
+        rev.len() >= SHORT_HASH && commit.starts_with(&rev.to_ascii_lowercase())
     }
 
     /// The name of its folder, or else of its repository.
@@ -130,6 +144,21 @@ impl Remote {
         let id = self.id();
         id.rsplit(['/', ':']).next().filter(|name| !["", ".", ".."].contains(name)).unwrap_or("pack").into()
     }
+}
+
+/// Splits a source at its `#REV`.
+pub fn split_rev(text: &str) -> (&str, Option<&str>) {
+    match text.split_once('#') {
+        Some((address, rev)) => (address, Some(rev)),
+        None => (text, None),
+    }
+}
+
+/// Whether the text has the form `[user@]host:path`. One letter before the colon is a drive of Windows.
+fn is_host_and_path(text: &str) -> bool {
+    let before_a_slash = text.split('/').next().unwrap_or_default();
+    let Some((host, _)) = before_a_slash.split_once(':') else { return false };
+    host.contains('@') || (host.len() > 1 && !text.ends_with(':'))
 }
 
 pub fn is_object_id(text: &str) -> bool {

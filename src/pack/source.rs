@@ -53,6 +53,14 @@ impl PackSource {
         }
     }
 
+    /// How messages name it: a folder from the current one, and anything else by its id.
+    pub fn shown(&self, site: &Site) -> String {
+        match self {
+            Self::Folder(folder) => files::shown(folder).into(),
+            Self::BuiltIn | Self::Git(_) => self.id(site),
+        }
+    }
+
     /// The name of its folder or its repository.
     pub fn short_name(&self) -> String {
         match self {

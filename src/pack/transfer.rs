@@ -1,6 +1,6 @@
-//! Runs a git command that talks to a server: reports its progress, and ends it when it stalls.
+//! Runs the git commands that talk to a server: reports their progress, and ends those that stall.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, IsTerminal, Read};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
@@ -16,16 +16,17 @@ const PATIENCE: Duration = Duration::from_secs(120);
 const REPORT_EVERY: Duration = Duration::from_secs(2);
 /// How many of git's messages an error quotes.
 const QUOTED_LINES: usize = 20;
+const TRANSFERS_AT_ONCE: usize = 8;
 
 #[derive(Clone, Copy)]
 pub struct Transfer {
-    pub report: fn(&str),
-    pub prompts: Prompts,
+    report: fn(&str),
+    prompts: Prompts,
 }
 
 /// Whether git may ask for a password on the terminal, which only one fetch at a time can do.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Prompts {
+enum Prompts {
     Allowed,
     Off,
 }
@@ -39,10 +40,39 @@ impl Refused {
     pub fn says(error: &anyhow::Error, phrases: &[&str]) -> bool {
         error.downcast_ref::<Self>().is_some_and(|refused| phrases.iter().any(|phrase| refused.0.contains(phrase)))
     }
+}
 
-    pub fn wants_a_prompt(error: &anyhow::Error) -> bool {
-        Self::says(error, &["terminal prompts disabled"])
+/// Does `work` for each pack, side by side. Where git may have to ask the user something, the packs take turns.
+pub fn for_each_remote<P: Sync, T: Send>(
+    packs: &[P],
+    remote_of: fn(&P) -> &Remote,
+    report: fn(&str),
+    work: impl Fn(&P, Transfer) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let needs_the_terminal = |pack: &P| remote_of(pack).is_over_ssh() && std::io::stderr().is_terminal();
+    let try_unattended = &|pack: &P| {
+        if packs.len() == 1 || needs_the_terminal(pack) {
+            return None;
+        }
+        match work(pack, Transfer { report, prompts: Prompts::Off }) {
+            Err(error) if Refused::says(&error, &["terminal prompts disabled"]) => None,
+            result => Some(result),
+        }
+    };
+    let mut results = Vec::new();
+    for batch in packs.chunks(TRANSFERS_AT_ONCE) {
+        let tried: Vec<_> = std::thread::scope(|scope| {
+            let threads: Vec<_> = batch.iter().map(|pack| scope.spawn(move || try_unattended(pack))).collect();
+            threads.into_iter().map(|thread| thread.join().expect("a transfer does not panic")).collect()
+        });
+        for (pack, result) in batch.iter().zip(tried) {
+            results.push(match result {
+                Some(result) => result?,
+                None => work(pack, Transfer { report, prompts: Prompts::Allowed })?,
+            });
+        }
     }
+    Ok(results)
 }
 
 impl Transfer {

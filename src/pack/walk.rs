@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
 
-use super::fetch::{LFS_MARK, SUBMODULE_MARK};
+use super::extract::{LFS_MARK, SUBMODULE_MARK};
 use super::plugins::MANIFEST_FOLDERS;
 use super::private::{Entry, Exclusion, Rules};
 use super::{BUILD_MARKER, Copies, ENTRY_FILE, LoadOptions, SPEC_FILE};

@@ -1,6 +1,6 @@
 //! Packs from git URLs, and `g-stack.lock`.
 
-use crate::support::{Runnable, Sandbox};
+use crate::support::{Runnable, Sandbox, skill_text};
 
 const COPY: &str = ".pi/skills/a/SKILL.md";
 
@@ -36,11 +36,10 @@ fn a_pack_is_pinned_and_then_needs_neither_its_remote_nor_git() {
     assert!(sandbox.files("../") == before);
     sandbox.run("install").ok();
     let lock = sandbox.read("g-stack.lock");
-    assert!(
-        lock.contains(&commit)
-            && lock.contains(&sandbox.git("../remote", "rev-parse HEAD:skills"))
-            && !sandbox.exists(".pi/skills/b")
-    );
+    let (url, tree) = (url(&sandbox), sandbox.git("../remote", "rev-parse HEAD:skills"));
+    let pin = format!("source = \"{url}//skills\"\nurl = \"{url}\"\ncommit = \"{commit}\"\ntree = \"{tree}\"\n");
+    assert_eq!(lock, format!("# Written by gstack. `gstack update` moves the pins.\nversion = 1\n\n[[packs]]\n{pin}"));
+    assert_eq!(Vec::from_iter(sandbox.files(".pi/skills").into_keys()), ["a/SKILL.md"]);
     for path in ["../remote", "../bin/git", ".pi"] {
         sandbox.remove(path);
     }
@@ -127,11 +126,9 @@ fn a_fetched_pack_runs_nothing_and_keeps_its_bytes() {
     sandbox.script("~/hooks/reference-transaction", &format!("#!/bin/sh\n{fire}"));
     sandbox.run("install").ok();
     assert_eq!(sandbox.read(".pi/skills/a/run.sh"), "one\ntwo\n");
-    assert!(
-        sandbox.is_executable(".pi/skills/a/run.sh")
-            && sandbox.exists(".pi/skills/a/linked.md")
-            && !sandbox.exists("../fired")
-    );
+    assert!(sandbox.is_executable(".pi/skills/a/run.sh"));
+    assert_eq!(sandbox.read(".pi/skills/a/linked.md"), skill_text("a", "one"));
+    assert!(!sandbox.exists("../fired"));
 }
 
 #[test]
@@ -270,4 +267,74 @@ fn several_packs_are_fetched_side_by_side() {
     before_git(&sandbox, &format!(r#"case "$*" in *" fetch "*) {wait};; esac"#));
     sandbox.command("install").env("G_STACK_FETCH_TIMEOUT", "20").run().ok();
     assert_eq!(Vec::from_iter(sandbox.files(".pi/skills").into_keys()), ["a/SKILL.md", "b/SKILL.md"]);
+}
+
+/// How many times `line` downloads from a repository.
+fn downloads(sandbox: &Sandbox, line: &str) -> usize {
+    before_git(sandbox, r#"case "$*" in *" fetch "*) echo >> $LOG/fetches;; esac"#);
+    sandbox.write("../log/fetches", "");
+    sandbox.run(line).ok();
+    sandbox.logged("fetches").lines().count()
+}
+
+#[test]
+fn no_commit_is_downloaded_twice() {
+    for rev in ["", "#main", "#v1"] {
+        let sandbox = Sandbox::with_git();
+        publish(&sandbox, "one");
+        sandbox.git("../remote", "tag -a v1 -m v1");
+        let source = url(&sandbox) + rev;
+        assert_eq!(downloads(&sandbox, &format!("list {source}")), 1, "{rev}");
+        assert_eq!(downloads(&sandbox, &format!("add {source} --project --harness pi")), 0, "{rev}");
+        assert_eq!(downloads(&sandbox, &format!("add {source} --user --harness pi")), 0, "{rev}");
+        assert_eq!(downloads(&sandbox, "update"), 0, "{rev}");
+
+        publish(&sandbox, "two");
+        sandbox.git("../remote", "tag -f -a v1 -m v1");
+        assert_eq!(downloads(&sandbox, "update"), 1, "{rev}");
+        assert_eq!(downloads(&sandbox, "update --user"), 0, "{rev}");
+        for copy in [COPY, "~/.pi/agent/skills/a/SKILL.md"] {
+            assert_eq!(sandbox.read(copy), skill_text("a", "two"), "{rev}");
+        }
+    }
+}
+
+#[test]
+fn update_mends_a_lock_that_pairs_the_newest_commit_with_older_files() {
+    let (sandbox, _) = declared();
+    sandbox.run("install").ok();
+    publish(&sandbox, "two");
+    sandbox.run("update").ok();
+    let lock = sandbox.read("g-stack.lock");
+    let [old, new] = ["HEAD~", "HEAD"].map(|rev| sandbox.git("../remote", &format!("rev-parse {rev}:skills")));
+    sandbox.write("g-stack.lock", lock.replace(&new, &old));
+    sandbox.run("update").ok();
+    assert_eq!(sandbox.read("g-stack.lock"), lock);
+}
+
+#[test]
+fn a_dry_run_fetches_into_a_private_folder_and_removes_it() {
+    let (sandbox, _) = declared();
+    sandbox.write("../kept/note", "");
+    sandbox.link("../remote/skills/out", sandbox.path("../kept"));
+    sandbox.commit("../remote");
+    before_git(
+        &sandbox,
+        r#"case "$*" in *" fetch "*) ls -ld $TMPDIR/* $TMPDIR/.tmp* 2>/dev/null | cut -c1-10 > $LOG/mode;; esac"#,
+    );
+    sandbox.run("install --dry-run").ok();
+    assert_eq!(sandbox.logged("mode"), "drwx------\n");
+    assert_eq!(sandbox.path("../tmp").read_dir().unwrap().count(), 0);
+    assert!(sandbox.exists("../kept/note"));
+}
+
+#[test]
+fn every_file_of_a_large_pack_is_fetched_whole() {
+    let (sandbox, _) = declared();
+    for number in 0..500 {
+        sandbox.write(&format!("../remote/skills/a/{}/{number}.txt", number % 7), "x".repeat(number * number / 3));
+    }
+    sandbox.commit("../remote");
+    sandbox.run("install").ok();
+    assert!(sandbox.files(".pi/skills") == sandbox.files("../remote/skills"));
 }

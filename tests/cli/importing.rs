@@ -361,7 +361,7 @@ fn what_cannot_be_imported_is_named_and_other_packs_are_not_taken() {
     sandbox.write(".opencode/agent/limited.md", "---\npermission:\n  shop_*: deny\n---\nLead.\n");
     sandbox.write(".cursor/hooks.json", r#"{"version": 1, "hooks": {"afterFileEdit": [{"command": "fmt"}]}}"#);
     let run = sandbox.run_unchanging("import --project --json", 0);
-    let names = ["diary", "broken", "notes", "afterFileEdit", "settings.json", "settings.json", "limited", "main"];
+    let names = ["diary", "broken", "notes", "afterFileEdit", "settings.json", "limited", "main"];
     assert_eq!(listed(&run, "leftOut", &["name"]), names);
     assert_eq!(run.json()["leftOut"][0]["reason"], "it is a link that leads out of the project");
 }
@@ -585,4 +585,35 @@ fn entries_that_are_no_whole_items_and_instructions_in_subfolders_are_named() {
         listed(&run, "leftOut", &["name", "reason"]),
         ["build it has no `prompt`", "far opencode fills it in from a file or a variable"]
     );
+}
+
+#[test]
+fn a_file_that_cannot_be_read_is_named_once_with_its_cause() {
+    let sandbox = Sandbox::new();
+    sandbox.write("opencode.json", [0xff]);
+    sandbox.link(".claude/commands/loop.md", "loop.md");
+    let run = sandbox.run_unchanging("import", 0);
+    assert_eq!(
+        run.stdout,
+        "left out  command loop (.claude/commands/loop.md): it cannot be reached: \
+         Too many levels of symbolic links (os error 40)\n\
+         left out  MCP server opencode.json (opencode.json): opencode.json is not UTF-8 text\n\
+         Nothing to import in project scope.\n"
+            .replace("40", &libc::ELOOP.to_string())
+    );
+}
+
+#[test]
+fn imports_that_start_together_write_each_item_once() {
+    let sandbox = Sandbox::new();
+    let hook = json!({ "hooks": { "Stop": [{ "hooks": [{ "type": "command", "command": "echo done" }] }] } });
+    sandbox.write(".claude/settings.json", hook.to_string());
+    sandbox.skill(".claude/skills/a", "");
+    std::thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| sandbox.run("import --project").ok());
+        }
+    });
+    assert_eq!(sandbox.json_in_pack("hooks/hooks.json"), hook);
+    assert_eq!(sandbox.run("import --project").ok().stdout, "Nothing new for .g-stack/pack.\n");
 }

@@ -7,8 +7,8 @@ use camino::Utf8Path;
 use crate::files::{self, RealPath};
 use crate::{limits, pack};
 
-/// Each by its path from `folder`, with its text. What tools leave behind is not among them: hidden, empty or binary
-/// files, and whatever an install from that folder would leave out as private.
+/// The files in `folder` that are not `known`, each with its path from there and its text. What tools leave behind is not
+/// among them: hidden, empty or binary files, and whatever an install from that folder would leave out as private.
 pub fn added_files(folder: &Utf8Path, known: &HashSet<&str>) -> Vec<(String, String)> {
     let mut unknown = Vec::new();
     find_unknown(folder, known, &mut unknown);

@@ -17,6 +17,7 @@ struct Stretch {
     sides: [String; 2],
 }
 
+/// The text for which `is_base` holds. It tries one side in every place but a few exceptions, with the fewest first.
 pub fn rebuild(edited: &str, wanted: &str, is_base: impl Fn(&str) -> bool) -> Option<String> {
     let (stretches, end) = stretches(edited, wanted);
     let tries = MOST_TRIES.min(MOST_BYTES / wanted.len().max(edited.len()).max(1));
@@ -37,7 +38,7 @@ pub fn rebuild(edited: &str, wanted: &str, is_base: impl Fn(&str) -> bool) -> Op
     None
 }
 
-/// With the common lines after the last.
+/// Splits two texts into stretches, and the lines that both have after the last of those.
 fn stretches(one: &str, other: &str) -> (Vec<Stretch>, String) {
     let [one, other] = [one, other].map(|text| Vec::from_iter(text.split_inclusive('\n')));
     let (mut stretches, mut common) = (Vec::new(), String::new());
@@ -60,7 +61,8 @@ fn subsets(count: usize) -> impl Iterator<Item = Vec<usize>> {
         // The last number that can still grow does so, and those after it follow it closely.
         match (0..size).rfind(|at| last[*at] + size - at < count) {
             Some(at) => Some(last[..at].iter().copied().chain(last[at] + 1..).take(size).collect()),
-            None => (size < count / 2).then(|| (0..=size).collect()),
+            None if size < count / 2 => Some((0..=size).collect()),
+            None => None,
         }
     })
 }

@@ -29,7 +29,9 @@ fn words(text: &str) -> Vec<&str> {
     words
 }
 
+/// Like [`carry`], for texts that are split into lines or words.
 fn carry_pieces([copy, edited, source]: [Vec<&str>; 3]) -> Option<String> {
+    // Where the source has each piece of the copy, if it has it at all.
     let mut in_source = vec![None; copy.len()];
     for operation in capture_diff_slices(Algorithm::Myers, &copy, &source) {
         if let (DiffTag::Equal, pieces, sources) = operation.as_tag_tuple() {
@@ -45,6 +47,7 @@ fn carry_pieces([copy, edited, source]: [Vec<&str>; 3]) -> Option<String> {
         let (tag, old, new) = operation.as_tag_tuple();
         let start = match tag {
             DiffTag::Equal => continue,
+            // New text goes after the piece before it, or else before the piece after it.
             DiffTag::Insert => {
                 old.start.checked_sub(1).and_then(place).map(|before| before + 1).or(place(old.start))?
             }

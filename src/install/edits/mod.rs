@@ -20,7 +20,7 @@ use crate::{json, limits, text};
 /// Texts that gstack once wrote, by the hash in their records. They have LF line endings.
 pub type Bases = HashMap<Digest, String>;
 
-/// All have LF line endings.
+/// The three texts of an edit. All have LF line endings.
 pub struct Versions {
     /// What gstack wrote. `None` if that cannot be found any more.
     pub base: Option<String>,
@@ -111,10 +111,12 @@ impl Versions {
         match (self.form, step.wanted.as_ref()?) {
             (Form::File, Content::File(blob)) => {
                 let path = step.slot.file.as_str();
-                let is_sound =
-                    is_readable(path, &merged) || !is_readable(path, &self.edited) || !is_readable(path, &self.wanted);
+                let were_both_readable = || is_readable(path, &self.edited) && is_readable(path, &self.wanted);
+                if !is_readable(path, &merged) && were_both_readable() {
+                    return None;
+                }
                 let merged = if self.has_crlf { merged.replace('\n', "\r\n") } else { merged };
-                is_sound.then(|| Content::File(Arc::new(blob.rewritten(merged.into()))))
+                Some(Content::File(Arc::new(blob.rewritten(merged.into()))))
             }
             (Form::Section, _) => Some(Content::section(&merged)),
             _ => serde_json::from_str(&merged).ok().map(Content::value),

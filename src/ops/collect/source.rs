@@ -37,6 +37,11 @@ impl SourceFile {
         Ok(Self { text: SharedText::read(&path)?.text, saved_in: path, added_mode: None, patch: None })
     }
 
+    /// Its text with LF line endings, which is empty if it does not exist.
+    pub fn clean_text(&self) -> String {
+        text::clean(self.text.as_deref().unwrap_or_default())
+    }
+
     /// Makes installs see `new`, and returns what `saved_in` held. A patch that is no longer needed goes.
     pub fn save(&self, new: &str) -> Result<Option<String>> {
         let is_executable = self.added_mode.is_some_and(Mode::is_executable);
@@ -76,7 +81,7 @@ impl SourceFile {
 }
 
 /// Where one pack's files lie.
-struct Home {
+struct PackFiles {
     source: PackSource,
     /// The folder that the install read them from. For `g`, that of the additions.
     loaded: Utf8PathBuf,
@@ -85,47 +90,49 @@ struct Home {
     patches: Patches,
 }
 
+/// Finds the source of each edit.
 pub struct Sources<'a> {
     context: &'a Context,
     outcome: &'a Outcome<'a>,
-    /// By pack.
-    homes: HashMap<&'a str, Home>,
+    by_pack: HashMap<&'a str, PackFiles>,
 }
 
 impl<'a> Sources<'a> {
     pub fn new(context: &'a Context, outcome: &'a Outcome<'a>) -> Self {
-        Self { context, outcome, homes: HashMap::new() }
+        Self { context, outcome, by_pack: HashMap::new() }
     }
 
     /// `None` for a file that gstack generates.
     pub fn of(&mut self, edit: &Edit) -> Result<Option<SourceFile>> {
         let plan = &self.outcome.plan;
-        let (pack, item) =
-            (plan.targets[edit.target].install.pack.as_str(), &plan.targets[edit.target].output.items[edit.item]);
-        if !self.homes.contains_key(pack) {
-            self.homes.insert(pack, self.home(pack)?);
+        let target = &plan.targets[edit.target];
+        let (pack, item) = (target.install.pack.as_str(), &target.output.items[edit.item]);
+        if !self.by_pack.contains_key(pack) {
+            self.by_pack.insert(pack, self.files_of(pack)?);
         }
-        let home = &self.homes[pack];
+        let pack_files = &self.by_pack[pack];
         let path = match &edit.change {
             Change::Added { path, .. } => item.skill_folder.as_ref().map(|folder| join(&folder.source, path)),
             Change::Text(step, _) => {
                 let step = &plan.steps[*step];
-                let origin =
-                    step.wanted.as_ref().and_then(|wanted| wanted.as_blob()?.origin.as_ref()?.below(&home.loaded));
+                let origin = step
+                    .wanted
+                    .as_ref()
+                    .and_then(|wanted| wanted.as_blob()?.origin.as_ref()?.below(&pack_files.loaded));
                 let named = item.sources.iter().find(|(slot, _)| *slot == step.slot).map(|(_, path)| path.as_str());
                 origin.or(named).map(String::from)
             }
             Change::NotText => None,
         };
         let Some(path) = path else { return Ok(None) };
-        let mut file = home.file(&path, self.context)?;
+        let mut file = pack_files.file(&path, self.context)?;
         if let Change::Added { .. } = edit.change {
             file.added_mode = Some(Identity::of(edit.real.as_str())?.mode());
         }
         Ok(Some(file))
     }
 
-    fn home(&self, pack: &str) -> Result<Home> {
+    fn files_of(&self, pack: &str) -> Result<PackFiles> {
         let site = self.context.site();
         let (source, patches) = (PackSource::parse(pack, &site.base)?, Patches::read(site, pack)?);
         let (loaded, fetched) = match &source {
@@ -138,11 +145,11 @@ impl<'a> Sources<'a> {
                 (pins.patched_folder(&fetched, &patched)?, Some(fetched))
             }
         };
-        Ok(Home { source, loaded, fetched, patches })
+        Ok(PackFiles { source, loaded, fetched, patches })
     }
 }
 
-impl Home {
+impl PackFiles {
     fn file(&self, path: &str, context: &Context) -> Result<SourceFile> {
         let inside = |folder: &Utf8Path| files::Boundary::Project(folder.into()).resolve(&folder.join(path));
         let unpatched = match (&self.source, &self.fetched) {
