@@ -89,7 +89,7 @@ impl Diagnostic {
     pub fn fix(self, written: &str, replacement: impl Into<String>) -> Self {
         let is_literal =
             self.source.text[self.span.clone()] == *written && !written.contains("{{") && !written.contains("{%");
-        Self { fix: is_literal.then(|| replacement.into()), ..self }
+        if is_literal { Self { fix: Some(replacement.into()), ..self } } else { self }
     }
 
     pub fn warning(self) -> Self {

@@ -1,7 +1,7 @@
 //! Errors that end a command with exit code 2.
 
 use crate::diagnostic::Diagnostic;
-use crate::text;
+use crate::{limits, text};
 
 /// An error that names the next step.
 #[derive(Debug, thiserror::Error)]
@@ -23,8 +23,9 @@ pub fn require_text<'a>(name: &str, bytes: &'a [u8]) -> anyhow::Result<&'a str> 
 
 /// A syntax error on a one-based `line` of `text`, with any pasted punctuation there for its hint.
 pub fn syntax_error(error: impl std::fmt::Display, text: &str, line: usize) -> anyhow::Error {
+    let error = limits::naming_depth(error);
     match text.lines().nth(line.saturating_sub(1)).and_then(text::lookalike) {
-        Some(what) => hinted(error.to_string(), format!("that line has {what}")),
+        Some(what) => hinted(error, format!("that line has {what}")),
         None => anyhow::anyhow!("{error}"),
     }
 }
@@ -49,5 +50,8 @@ impl From<Diagnostic> for anyhow::Error {
 
 /// The error on one line, with its next step if it has one.
 pub fn with_hint(error: &anyhow::Error) -> String {
-    error.downcast_ref::<Hinted>().map_or_else(|| format!("{error:#}"), |hinted| format!("{error:#}; {}", hinted.hint))
+    match error.downcast_ref() {
+        Some(Hinted { hint, .. }) => format!("{error:#}; {hint}"),
+        None => format!("{error:#}"),
+    }
 }

@@ -23,7 +23,7 @@ pub fn parse_mended<T>(json: &[u8], parse: impl Fn(&[u8]) -> Option<T>) -> Optio
     parse(json).or_else(|| parse(&mend_surrogates(json)?))
 }
 
-/// The same number of bytes. `None` if there is nothing to mend.
+/// The JSON with U+FFFD for each lone half of a surrogate pair. No offset moves. `None` if there is nothing to mend.
 pub fn mend_surrogates(json: &[u8]) -> Option<Vec<u8>> {
     const ESCAPE: usize = br"\uffff".len();
     let unit_at = |at: usize| {

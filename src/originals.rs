@@ -60,7 +60,7 @@ pub struct Place {
     pub file: ScopePath,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub part: Option<Part>,
-    /// Of what it held, with CRLF read as LF. An entry that may hold a secret has none.
+    /// The hash of what it held, with CRLF read as LF. An entry that may hold a secret has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sha256: Option<Digest>,
     /// A list's entry, by which an edited one is recognised.
@@ -72,7 +72,7 @@ pub struct Place {
 #[serde(deny_unknown_fields)]
 pub struct ImportedItem {
     pub name: String,
-    /// Of the item in the pack, at the time.
+    /// The hash of the item in the pack, as it was imported.
     pub sha256: Digest,
 }
 

@@ -2,6 +2,7 @@
 
 pub mod names;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -23,7 +24,7 @@ pub fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
         .filter(|span| !ends_in_a_word(&text[..span.start]) && !is_placeholder(&text[span.clone()]))
 }
 
-/// The matches that are no prose. Prose may hold another match.
+/// The matches that are not prose. The search goes on inside one that is, since a real credential may start there.
 fn matches<'a>(pattern: &'a Regex, text: &'a str) -> impl Iterator<Item = Match<'a>> {
     let mut start = 0;
     std::iter::from_fn(move || {
@@ -38,33 +39,33 @@ fn matches<'a>(pattern: &'a Regex, text: &'a str) -> impl Iterator<Item = Match<
     })
 }
 
-/// Whether words follow a key's first line or `Basic`. Base64 would have many capitals.
+/// Whether plain words follow the first line of a private key, or the word `Basic`. Base64 would have many capitals.
 fn is_prose(found: &str) -> bool {
-    let rest = found.strip_prefix("Basic ").or_else(|| Some(found.strip_prefix("-----BEGIN")?.split_once("-----")?.1));
-    rest.is_some_and(|rest| {
-        let count = |is_it: fn(&u8) -> bool| rest.bytes().filter(is_it).count();
-        count(u8::is_ascii_uppercase) * 8 < count(u8::is_ascii_lowercase) && !rest.contains("--")
-    })
+    let after_first_line = || Some(found.strip_prefix("-----BEGIN")?.split_once("-----")?.1);
+    let Some(rest) = found.strip_prefix("Basic ").or_else(after_first_line) else { return false };
+    let capitals = rest.bytes().filter(u8::is_ascii_uppercase).count();
+    let small_letters = rest.bytes().filter(u8::is_ascii_lowercase).count();
+    capitals * 8 < small_letters && !rest.contains("--")
 }
 
-/// The letter of an escape in JSON is no part of a word.
+/// Whether `text` ends in a letter or a digit. The letter of a JSON escape such as `\n` does not count.
 fn ends_in_a_word(text: &str) -> bool {
     text.ends_with(|c: char| c.is_ascii_alphanumeric())
         && !["\\n", "\\t", "\\r"].iter().any(|escape| text.ends_with(escape))
 }
 
+/// Whether a token was made up: it has few different characters, or spells a word such as `example`.
 fn is_placeholder(token: &str) -> bool {
-    let lower = token.to_ascii_lowercase();
-    let letters_and_digits =
-        lower.replace(|c: char| c.is_ascii_digit(), "") + " " + &lower.replace(|c: char| !c.is_ascii_digit(), "");
-    let mut distinct: Vec<_> = token.bytes().skip(token.len() / 4).collect();
-    distinct.sort_unstable();
-    distinct.dedup();
-    token.len() < 200
-        && (distinct.len() < 8
-            || ["example", "xxxxx", "your", "placeholder", "redacted", "abcdefg", "1234567"]
-                .iter()
-                .any(|word| letters_and_digits.contains(word)))
+    const WORDS: [&str; 7] = ["example", "xxxxx", "your", "placeholder", "redacted", "abcdefg", "1234567"];
+    // A token this long may spell such a word by chance.
+    if token.len() >= 200 {
+        return false;
+    }
+    // The first quarter is skipped, since it holds the issuer's prefix.
+    let distinct: BTreeSet<u8> = token.bytes().skip(token.len() / 4).collect();
+    // Letters and digits are read apart, so that `a1b2c3…` counts too.
+    let (digits, letters): (String, String) = token.to_ascii_lowercase().chars().partition(char::is_ascii_digit);
+    distinct.len() < 8 || WORDS.iter().any(|word| letters.contains(word) || digits.contains(word))
 }
 
 /// Credentials that only what stands around them gives away. In each, the last group is the secret.
@@ -103,7 +104,7 @@ pub fn excerpt(text: &str, bytes: usize) -> String {
 
 /// The text with everything that may be a credential replaced. It errs on the side of masking.
 pub fn mask(text: String) -> String {
-    // Colour codes split what a credential is known by. They go only where they hide one.
+    // A colour code inside a credential hides it from the patterns. The codes are removed only from text that holds one.
     static COLOUR: LazyLock<Regex> = LazyLock::new(|| regex(r"(?:\x1b|\\u001b)\[[\d;]*[mK]"));
     let colours: Vec<_> = COLOUR.find_iter(text.as_bytes()).map(|code| (code.range(), String::new())).collect();
     if !colours.is_empty()

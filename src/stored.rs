@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 
 use crate::error::hinted;
 use crate::files::shown;
+use crate::limits;
 use crate::text::BOM;
 
 #[derive(Deserialize)]
@@ -24,10 +25,13 @@ pub fn parse_json<T: DeserializeOwned>(
 ) -> Result<T> {
     let bytes = bytes.strip_prefix(BOM.as_bytes()).unwrap_or(bytes);
     let parsed = serde_json::from_slice::<T>(bytes);
-    let found =
-        parsed.as_ref().map(version).or_else(|_| serde_json::from_slice::<Versioned>(bytes).map(|file| file.version));
-    refuse_newer(path, found.unwrap_or(known), known)?;
-    parsed.map_err(|error| hinted(format!("{} is damaged: {error}", shown(path)), mend))
+    // A newer file may not parse as this version's, and then only its version is read.
+    let found = match &parsed {
+        Ok(file) => version(file),
+        Err(_) => serde_json::from_slice::<Versioned>(bytes).map_or(known, |file| file.version),
+    };
+    refuse_newer(path, found, known)?;
+    parsed.map_err(|error| hinted(format!("{} is damaged: {}", shown(path), limits::naming_depth(error)), mend))
 }
 
 pub fn refuse_newer(path: &Utf8Path, found: u32, known: u32) -> Result<()> {
@@ -47,6 +51,15 @@ pub enum OnMarkers {
     JoinSides,
 }
 
+/// Whose lines follow a conflict marker.
+#[derive(Clone, Copy)]
+enum Side {
+    Both,
+    Ours,
+    Base,
+    Theirs,
+}
+
 /// Both sides of a file that failed to parse with `error`, if a merge conflict is why.
 pub fn merge_sides(path: &Utf8Path, bytes: &[u8], on_markers: OnMarkers, error: anyhow::Error) -> Result<[String; 2]> {
     let text = String::from_utf8_lossy(bytes);
@@ -58,17 +71,20 @@ pub fn merge_sides(path: &Utf8Path, bytes: &[u8], on_markers: OnMarkers, error: 
         ));
     }
     let [mut ours, mut theirs] = [String::new(), String::new()];
-    let (mut is_ours, mut is_theirs) = (true, true);
+    let mut side = Side::Both;
     for line in text.split_inclusive('\n') {
-        match line.get(..7) {
-            Some("<<<<<<<") => (is_ours, is_theirs) = (true, false),
-            Some("|||||||") => (is_ours, is_theirs) = (false, false),
-            Some("=======") => (is_ours, is_theirs) = (false, true),
-            Some(">>>>>>>") => (is_ours, is_theirs) = (true, true),
-            _ => {
-                ours += if is_ours { line } else { "" };
-                theirs += if is_theirs { line } else { "" };
+        match (line.get(..7), side) {
+            (Some("<<<<<<<"), _) => side = Side::Ours,
+            (Some("|||||||"), _) => side = Side::Base,
+            (Some("======="), _) => side = Side::Theirs,
+            (Some(">>>>>>>"), _) => side = Side::Both,
+            (_, Side::Ours) => ours += line,
+            (_, Side::Theirs) => theirs += line,
+            (_, Side::Both) => {
+                ours += line;
+                theirs += line;
             }
+            (_, Side::Base) => {}
         }
     }
     Ok([ours, theirs])

@@ -24,7 +24,8 @@ pub fn squeeze(text: &str) -> String {
 
 /// The same for two spellings of a path that Windows or macOS takes for one file.
 pub fn fold_path(path: &str) -> String {
-    if path.is_ascii() { path.to_ascii_lowercase() } else { path.to_lowercase().nfc().collect() }.replace('\\', "/")
+    let folded = if path.is_ascii() { path.to_ascii_lowercase() } else { path.to_lowercase().nfc().collect() };
+    folded.replace('\\', "/")
 }
 
 /// Names pasted punctuation in `text`, since it looks like the right character.
@@ -118,6 +119,17 @@ pub fn find_word<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item = std::
     })
 }
 
+/// What the line has before `offset`, as far as `bytes` back. The bound keeps the work for a very long line linear.
+pub fn line_before(text: &str, offset: usize, bytes: usize) -> &str {
+    let before = &text[text.floor_char_boundary(offset.saturating_sub(bytes))..offset];
+    before.rsplit('\n').next().unwrap_or_default()
+}
+
+/// What the line has from `offset` on, as far as `bytes` ahead.
+pub fn line_after(text: &str, offset: usize, bytes: usize) -> &str {
+    text[offset..text.floor_char_boundary(offset + bytes)].lines().next().unwrap_or_default()
+}
+
 /// The start of `text`, marked where the rest was cut to fit `bytes`.
 pub fn cut(text: &str, bytes: usize) -> String {
     if text.len() <= bytes { text.into() } else { format!("{}…", &text[..text.floor_char_boundary(bytes)]) }
@@ -130,6 +142,7 @@ pub fn fenced(text: &str) -> String {
     format!("{fence}\n{text}\n{fence}\n")
 }
 
+/// Compiles a pattern that is written in the source. It matches bytes, so its classes are those of ASCII.
 pub fn regex(pattern: &str) -> Regex {
     RegexBuilder::new(pattern).unicode(false).build().expect("the pattern is a constant")
 }

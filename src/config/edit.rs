@@ -19,7 +19,7 @@ pub enum RoleChange {
     Panel(Vec<Member>),
 }
 
-/// The file, if it exists, has been read as a valid config.
+/// Makes the changes in the config file at `path`, which the caller has read as valid if it exists.
 pub fn set_roles(path: &Utf8Path, changes: &[(String, RoleChange)]) -> Result<()> {
     files::edit(path, |written| {
         let mut edited = written.to_owned();
@@ -47,6 +47,7 @@ fn set_one(table: &mut dyn TableLike, backend: Option<BackendName>, model: Optio
     table.remove("panel");
     if let Some(backend) = backend {
         let old = table.get("backend").and_then(Item::as_str).and_then(|name| name.parse::<BackendName>().ok());
+        // The old backend's name for a model means nothing to the new one.
         if model.is_none() && old != Some(backend) && table.contains_key("model") {
             set(table, "model", super::DEFAULT_MODEL);
         }
@@ -95,7 +96,7 @@ pub(super) fn subtable<'a>(parent: &'a mut dyn TableLike, key: &str) -> Option<&
     parent.get_mut(key)?.as_table_like_mut()
 }
 
-/// Plain assignment would drop the comment at the end of the line.
+/// Sets a key and keeps the comment at the end of its line, which plain assignment would drop.
 pub(super) fn set(table: &mut dyn TableLike, key: &str, new: impl Into<toml_edit::Value>) {
     match table.get_mut(key).and_then(Item::as_value_mut) {
         Some(value) => {

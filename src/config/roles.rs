@@ -77,7 +77,14 @@ impl BackendName {
 
     /// Also the name of its program.
     pub fn name(self) -> &'static str {
-        ["pi", "claude", "codex", "opencode", "gemini", "attached"][self as usize]
+        match self {
+            Self::Pi => "pi",
+            Self::Claude => "claude",
+            Self::Codex => "codex",
+            Self::Opencode => "opencode",
+            Self::Gemini => "gemini",
+            Self::Attached => "attached",
+        }
     }
 }
 
@@ -154,13 +161,16 @@ impl FromStr for Timeout {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let seconds = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-        let duration =
-            seconds.or_else(|| text.trim().to_lowercase().parse::<jiff::SignedDuration>().ok()?.try_into().ok());
-        let duration = duration.filter(|duration| !duration.is_zero() && *duration <= Duration::from_hours(24));
-        duration
-            .map(Self)
-            .ok_or_else(|| format!("`{text}` is no timeout: write seconds, or a time such as 5m, up to 24h"))
+        let duration = match text.trim().parse() {
+            Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+            Err(_) => {
+                text.trim().to_lowercase().parse::<jiff::SignedDuration>().ok().and_then(|time| time.try_into().ok())
+            }
+        };
+        match duration {
+            Some(duration) if !duration.is_zero() && duration <= Duration::from_hours(24) => Ok(Self(duration)),
+            _ => Err(format!("`{text}` is no timeout: write seconds, or a time such as 5m, up to 24h")),
+        }
     }
 }
 

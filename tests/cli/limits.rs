@@ -6,7 +6,7 @@ use crate::support::{GSTACK, Run, Runnable, Sandbox};
 const INSTALL: &str = "install --project --harness pi --pack pack";
 
 /// Runs the shell words `line` with 256 MiB of memory, a few threads, and a minute of processor time.
-fn capped(sandbox: &Sandbox, line: &str) -> Run {
+pub fn capped(sandbox: &Sandbox, line: &str) -> Run {
     let script = format!("ulimit -d 262144 && ulimit -t 60 && exec \"$0\" {line}");
     sandbox.sealed("/bin/sh").args(["-c", &script, GSTACK]).env("RAYON_NUM_THREADS", "2").run()
 }
@@ -31,7 +31,7 @@ fn a_vast_file_is_refused_wherever_one_is_read() {
         ("g-stack.local.toml", "models list", "1 MiB"),
         ("~/.config/g-stack/adapters/a/adapter.toml", "harnesses", "1 MiB"),
         ("~/.claude/settings.json", "install --harness claude-code --extra allow", "64 MiB"),
-        (".g-stack/manifest.json", INSTALL, "1024 MiB"),
+        (".g-stack/manifest.json", INSTALL, "1 GiB"),
         (".g-stack/lessons/a.md", "lessons list", "1 MiB"),
         ("in.md", "spawn --role in.md --text x", "8 MiB"),
         ("in.md", "spawn --role explorer --brief in.md", "8 MiB"),
