@@ -2,15 +2,16 @@
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
-use serde::Serialize;
 
 use super::Answer;
+use super::scope::effect;
 use super::ui::{self, BAD, DIM, GOOD, paint};
 use crate::config::Places;
 use crate::files::{read_text, shown};
+use crate::install::Effect;
 use crate::limits;
 use crate::reflect::lessons;
-use crate::reflect::trackers::{self, Filer, LABEL, Submission, Tracker};
+use crate::reflect::trackers::{self, LABEL, Outcome, Status, Submission, Tracker};
 use crate::text::{printable, quoted};
 
 /// File lessons as issues for a person to decide on
@@ -45,44 +46,27 @@ enum Command {
     List,
 }
 
-#[derive(Clone, Copy)]
-enum Mode {
-    DryRun,
-    Real,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-enum Status {
-    Filed,
-    Duplicate,
-    Planned,
-    Failed,
-}
-
-#[derive(Serialize)]
-struct Outcome {
-    id: String,
-    title: String,
-    status: Status,
-    location: Option<String>,
-    error: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    submission: Option<Submission>,
-}
-
 pub fn run(args: &Args) -> Result<Answer> {
     let places = Places::find()?;
-    let Command::File { file, tracker, dry_run } = &args.command else {
-        let filed = [trackers::list(&places, Tracker::Local)?, trackers::list(&places, Tracker::Github)?].concat();
-        if args.json {
-            ui::print_json(&serde_json::json!({ "lessons": filed }))?;
-        } else {
-            ui::print(&ui::table(["LESSON", "WHERE"], filed.into_iter().map(|filed| [filed.title, filed.location])))?;
-        }
-        return Ok(Answer::Yes);
-    };
-    let outcomes = file_all(&places, file, *tracker, if *dry_run { Mode::DryRun } else { Mode::Real })?;
+    match &args.command {
+        Command::List => list(args, &places),
+        Command::File { file, tracker, dry_run } => file_lessons(args, &places, file, *tracker, effect(*dry_run)),
+    }
+}
+
+fn list(args: &Args, places: &Places) -> Result<Answer> {
+    let filed = [trackers::list(places, Tracker::Local)?, trackers::list(places, Tracker::Github)?].concat();
+    if args.json {
+        ui::print_json(&serde_json::json!({ "lessons": filed }))?;
+    } else {
+        ui::print(&ui::table(["LESSON", "WHERE"], filed.into_iter().map(|filed| [filed.title, filed.location])))?;
+    }
+    Ok(Answer::Yes)
+}
+
+fn file_lessons(args: &Args, places: &Places, file: &Utf8Path, tracker: Tracker, effect: Effect) -> Result<Answer> {
+    let lessons = lessons::parse(file.as_str(), &read_text(file, limits::BRIEF_BYTES)?)?;
+    let outcomes = trackers::file_all(places, &lessons, tracker, effect, ui::note)?;
     if args.json {
         ui::print_json(&serde_json::json!({ "lessons": outcomes }))?;
     } else {
@@ -91,41 +75,12 @@ pub fn run(args: &Args) -> Result<Answer> {
     let has_failed = outcomes.iter().any(|outcome| outcome.status == Status::Failed);
     if has_failed {
         ui::note(&format!("{file} is unchanged; the same command files the rest, and none twice"));
-    } else if *dry_run && *tracker == Tracker::Github {
+    } else if effect == Effect::ReadOnly && tracker == Tracker::Github {
         ui::note(&format!(
             "a real run skips lessons that GitHub has already, and creates the label {LABEL} if it is missing"
         ));
     }
     Ok(Answer::yes_if(!has_failed))
-}
-
-fn file_all(places: &Places, file: &Utf8Path, tracker: Tracker, mode: Mode) -> Result<Vec<Outcome>> {
-    let lessons = lessons::parse(file.as_str(), &read_text(file, limits::BRIEF_BYTES)?)?;
-    let mut filer = Filer::new(places, tracker)?;
-    if let Some(repository) = filer.repository() {
-        ui::note(&format!("the repository is {repository}"));
-    }
-    // Two runs at once would each find a lesson missing from GitHub, and both file it.
-    let _one_at_a_time;
-    if let (Tracker::Github, Mode::Real) = (tracker, mode) {
-        _one_at_a_time = places.project.lock("lessons.lock")?;
-        crate::reflect::keep(places);
-        filer.ask_github(&lessons, ui::note)?;
-    }
-    let mut outcomes = Vec::new();
-    for lesson in &lessons {
-        let (id, title) = (lesson.id.clone(), lesson.title.clone());
-        let planned = Outcome { id, title, status: Status::Planned, location: None, error: None, submission: None };
-        outcomes.push(match (filer.location(lesson), mode) {
-            (Some(known), _) => Outcome { status: Status::Duplicate, location: Some(known.clone()), ..planned },
-            (None, Mode::DryRun) => Outcome { submission: Some(filer.submission(lesson)?), ..planned },
-            (None, Mode::Real) => match filer.file(lesson) {
-                Ok(location) => Outcome { status: Status::Filed, location: Some(location), ..planned },
-                Err(error) => Outcome { status: Status::Failed, error: Some(format!("{error:#}")), ..planned },
-            },
-        });
-    }
-    Ok(outcomes)
 }
 
 fn to_text(outcome: &Outcome) -> String {

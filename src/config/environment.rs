@@ -45,7 +45,22 @@ impl Environment {
     }
 
     pub fn has_program(&self, name: &str) -> bool {
-        which::which_in(name, self.variable("PATH"), &self.current_folder).is_ok()
+        self.find_program(name).is_some()
+    }
+
+    /// The first program of this name on PATH.
+    pub fn find_program(&self, name: &str) -> Option<std::path::PathBuf> {
+        which::which_in(name, self.variable("PATH"), &self.current_folder).ok()
+    }
+
+    /// A variable's value. `None` if it is unset, empty or not UTF-8.
+    pub fn text(&self, variable: &str) -> Option<&str> {
+        self.variable(variable)?.to_str()
+    }
+
+    /// The names of the variables that are set, and are not empty.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.variables.iter().filter(|(_, value)| !value.is_empty()).filter_map(|(name, _)| name.to_str())
     }
 
     fn variable(&self, name: &str) -> Option<&OsString> {

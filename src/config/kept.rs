@@ -22,7 +22,8 @@ impl Places {
             let folder = self.user.state(PROJECTS)?.join(&name);
             let Some(last_place) = last_place(&folder) else { continue };
             // A copy of a project carries the name too, but the folder stays with the original.
-            let is_copy = last_place != self.project.base && names_in(&Site::project(&last_place)).contains(&name);
+            let is_copy =
+                last_place != self.project.base && names_in(&self.user.project_at(&last_place)).contains(&name);
             if !is_copy {
                 return Ok(Some(folder));
             }

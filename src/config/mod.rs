@@ -16,7 +16,7 @@ pub use edit::{RoleChange, set_roles};
 pub use environment::Environment;
 pub use install_table::InstallEdit;
 pub use kept::{last_place, name_file_in_git};
-pub use places::{LOCAL_CONFIG, Places, Scope, Site, env_path};
+pub use places::{LOCAL_CONFIG, Places, Scope, Site};
 pub use roles::{BackendName, DEFAULT_MODEL, EVERY_ROLE, LocalConfig, Member, Model, RoleConfig, Roles, Timeout};
 use schemars::JsonSchema;
 use serde::Deserialize;

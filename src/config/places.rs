@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -40,11 +40,14 @@ pub struct Site {
     pub config: Utf8PathBuf,
     pub additions: Utf8PathBuf,
     pub manifest: Utf8PathBuf,
+    /// What the command started from. Its variables say where harnesses and other programs keep their files.
+    pub environment: Arc<Environment>,
     state: Utf8PathBuf,
 }
 
 impl Site {
-    pub fn project(root: &Utf8Path) -> Self {
+    /// The project at `root`, as the same command sees it.
+    pub fn project_at(&self, root: &Utf8Path) -> Self {
         Self {
             scope: Scope::Project,
             base: root.into(),
@@ -52,6 +55,7 @@ impl Site {
             config: root.join(PROJECT_CONFIG),
             additions: root.join(".g-stack/content"),
             manifest: root.join(".g-stack/manifest.json"),
+            environment: self.environment.clone(),
             state: root.join(".g-stack/run"),
         }
     }
@@ -91,11 +95,13 @@ impl Places {
     }
 
     pub fn of(environment: Environment) -> Result<Self> {
+        let environment = Arc::new(environment);
         let current = environment.current_folder.as_path();
         let is_root = |folder: &&Utf8Path| folder.join(PROJECT_CONFIG).exists() || git::git_folder(folder).is_some();
         let root = current.ancestors().find(is_root).unwrap_or(current);
-        let (user, project) = (user_site(&environment)?, Site::project(root));
-        Ok(Self { environment: Arc::new(environment), user, project })
+        let user = user_site(&environment)?;
+        let project = user.project_at(root);
+        Ok(Self { environment, user, project })
     }
 
     /// Whether `folder` is or holds the home folder, and nothing marks it as a project. Dotfiles in git are no mark.
@@ -113,7 +119,7 @@ impl Places {
     }
 }
 
-fn user_site(environment: &Environment) -> Result<Site> {
+fn user_site(environment: &Arc<Environment>) -> Result<Site> {
     let home = environment.home.clone();
     let xdg = |variable, default| {
         Ok::<_, anyhow::Error>(environment.folder(variable)?.unwrap_or_else(|| home.join(default)).join("g-stack"))
@@ -129,19 +135,7 @@ fn user_site(environment: &Environment) -> Result<Site> {
         config: root.join("config.toml"),
         additions: root.join("content"),
         manifest: root.join("manifest.json"),
+        environment: environment.clone(),
         state,
     })
-}
-
-/// The absolute folder that an environment variable names. An empty variable is an unset one.
-pub fn env_path(variable: &str, home: &Utf8Path) -> Result<Option<Utf8PathBuf>> {
-    let Some(value) = std::env::var_os(variable).filter(|value| !value.is_empty()) else {
-        return Ok(None);
-    };
-    let path = Utf8Path::new(value.to_str().with_context(|| format!("{variable} is not UTF-8"))?);
-    let absolute = match path.strip_prefix("~") {
-        Ok(rest) => home.join(rest),
-        Err(_) => files::current_dir()?.join(path),
-    };
-    Ok(Some(absolute.components().collect()))
 }

@@ -1,87 +1,84 @@
 //! What can keep one harness from starting an installed router.
 
 use std::collections::BTreeSet;
-use std::process::Command;
-use std::time::Duration;
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Finding, trust};
-use crate::adapter::setup::SignIn;
+use super::{Finding, read, sign_in, trust};
 use crate::adapter::{Adapter, Quirk};
 use crate::config::{Places, Scope};
 use crate::files::{self, shown};
 use crate::install::{Install, clash};
 use crate::pack::{BUILT_IN, ENTRY_FILE};
-use crate::spawn::process::{self, End, Watcher};
-use crate::{limits, text};
+use crate::text;
 
+/// `installs` are those of every harness.
 pub fn examine(adapter: &Adapter, places: &Places, installs: &[(Scope, Install)]) -> Result<Vec<Finding>> {
-    let (title, name) = (&adapter.title, &adapter.name);
-    let own: Vec<_> = installs.iter().filter(|(_, install)| install.harness == *name).collect();
+    let own: Vec<_> = installs.iter().filter(|(_, install)| install.harness == adapter.name).collect();
+    let is_on_path = adapter.is_on_path(places);
     let mut findings = Vec::new();
-    if !adapter.is_on_path(places) {
-        if let Some(((scope, _), program)) = own.first().zip(adapter.programs.first()) {
-            let fix = format!("install it, or run `gstack uninstall --{} --harness {name}`", scope.name());
-            let missing =
-                Finding::problem("harness", format!("{title} has an install, but `{program}` is not on PATH"), fix);
-            // A team's project covers harnesses that this member does not use.
-            let uses_another = *scope == Scope::Project && installs.iter().any(|(_, other)| other.harness != *name);
-            findings.push(if uses_another { missing.note() } else { missing });
-        }
-        if own.is_empty() {
-            return Ok(findings);
-        }
-    } else if own.is_empty() {
-        findings.push(
-            Finding::problem(
-                "harness",
-                format!("{title} is on PATH, but nothing is installed for it"),
-                format!("run `gstack install --harness {name}`"),
-            )
-            .note(),
-        );
-    } else if let Some(sign_in) =
-        adapter.doctor.sign_in.as_ref().filter(|sign_in| !is_signed_in(adapter, sign_in, places))
-    {
-        findings.push(Finding::problem("sign-in", format!("{title} is not signed in"), &sign_in.fix));
-    } else {
-        findings.push(Finding::ok("harness", format!("{title} is on PATH")));
+    match (is_on_path, own.first()) {
+        (false, None) => return Ok(findings),
+        (false, Some((scope, _))) => findings.extend(not_on_path(adapter, *scope, installs)),
+        (true, None) => findings.push(nothing_installed(adapter)),
+        (true, Some(_)) => findings.push(readiness(adapter, places)),
     }
     findings.extend(copies(adapter, places, installs)?);
-
-    let home = adapter.root(places, Scope::User)?;
-    let is_in_project = own.iter().any(|(scope, _)| *scope == Scope::Project) && adapter.is_on_path(places);
-    if let Some(trust) = adapter
-        .doctor
-        .trust
-        .as_ref()
-        .filter(|trust| is_in_project && !trust::is_given(trust, &home, &places.project.base))
-    {
-        findings.push(Finding::problem(
-            "trust",
-            format!("{title} does not trust this project, so it skips the project's skills"),
-            &trust.fix,
-        ));
+    if is_on_path && own.iter().any(|(scope, _)| *scope == Scope::Project) {
+        findings.extend(missing_trust(adapter, places)?);
     }
-    if let (Some(rules), Some((scope, _))) =
-        (&adapter.doctor.sandbox_rules, own.iter().find(|one| is_router(one, places)))
-        && adapter.is_on_path(places)
-    {
-        let folders = [home.join(&**rules), adapter.root(places, Scope::Project)?.join(&**rules)];
-        let mut rules = folders.iter().flat_map(|folder| files::entries(folder));
-        if !rules.any(|file| read(&file).is_some_and(|text| text.contains("\"gstack\""))) {
-            let fix =
-                format!("run `gstack install --{} --harness {name} --extra allow`, or approve each call", scope.name());
-            findings.push(Finding::problem(
-                "sandbox",
-                format!("the sandbox of {title} has no network, so `gstack spawn` fails in it"),
-                fix,
-            ));
-        }
+    if is_on_path && let Some((scope, _)) = own.iter().find(|one| is_router(one, places)) {
+        findings.extend(closed_sandbox(adapter, *scope, places)?);
     }
     Ok(findings)
+}
+
+/// `None` for a harness that has no program, such as an editor.
+fn not_on_path(adapter: &Adapter, scope: Scope, installs: &[(Scope, Install)]) -> Option<Finding> {
+    let message = format!("{} has an install, but `{}` is not on PATH", adapter.title, adapter.programs.first()?);
+    let fix = format!("install it, or run `gstack uninstall --{} --harness {}`", scope.name(), adapter.name);
+    let finding = Finding::problem("harness", message, fix);
+    // A team's project covers harnesses that this member does not use.
+    let uses_another = scope == Scope::Project && installs.iter().any(|(_, other)| other.harness != adapter.name);
+    Some(if uses_another { finding.note() } else { finding })
+}
+
+fn nothing_installed(adapter: &Adapter) -> Finding {
+    let message = format!("{} is on PATH, but nothing is installed for it", adapter.title);
+    Finding::problem("harness", message, format!("run `gstack install --harness {}`", adapter.name)).note()
+}
+
+fn readiness(adapter: &Adapter, places: &Places) -> Finding {
+    if let Some(signs) = &adapter.doctor.sign_in
+        && !sign_in::is_shown(adapter, signs, places)
+    {
+        return Finding::problem("sign-in", format!("{} is not signed in", adapter.title), &signs.fix);
+    }
+    Finding::ok("harness", format!("{} is on PATH", adapter.title))
+}
+
+fn missing_trust(adapter: &Adapter, places: &Places) -> Result<Option<Finding>> {
+    let Some(trust) = &adapter.doctor.trust else { return Ok(None) };
+    if trust::is_given(trust, &adapter.root(places, Scope::User)?, places) {
+        return Ok(None);
+    }
+    let message = format!("{} does not trust this project, so it skips the project's skills", adapter.title);
+    Ok(Some(Finding::problem("trust", message, &trust.fix)))
+}
+
+/// The finding for a harness whose sandbox has no rule that lets `gstack` out. `scope` is that of the router's install.
+fn closed_sandbox(adapter: &Adapter, scope: Scope, places: &Places) -> Result<Option<Finding>> {
+    let Some(rules) = &adapter.doctor.sandbox_rules else { return Ok(None) };
+    for rules_scope in [Scope::User, Scope::Project] {
+        let mut files = files::entries(&adapter.root(places, rules_scope)?.join(&**rules));
+        if files.any(|file| read(&file).is_some_and(|text| text.contains("\"gstack\""))) {
+            return Ok(None);
+        }
+    }
+    let message = format!("the sandbox of {} has no network, so `gstack spawn` fails in it", adapter.title);
+    let install = format!("gstack install --{} --harness {} --extra allow", scope.name(), adapter.name);
+    Ok(Some(Finding::problem("sandbox", message, format!("run `{install}`, or approve each call"))))
 }
 
 /// Whether an install is a router, which calls `gstack` as it runs.
@@ -92,6 +89,7 @@ pub fn is_router((scope, install): &(Scope, Install), places: &Places) -> bool {
     install.pack == BUILT_IN || is_one_compiled_skill
 }
 
+/// Whether a skill is a compiled router, which has a page for each harness beside its entry file.
 fn is_compiled(entry_file: &Utf8Path) -> bool {
     entry_file.with_file_name("harnesses").is_dir()
 }
@@ -115,82 +113,32 @@ fn copies(adapter: &Adapter, places: &Places, installs: &[(Scope, Install)]) -> 
         // Links to one file are one copy.
         let mut seen = BTreeSet::new();
         copies.retain(|(_, path)| seen.insert(path.canonicalize_utf8().ok()));
-        let are_identical = copies.iter().all(|(_, path)| read(path) == read(&copies[0].1));
-        let has_compiled = copies.iter().any(|(_, path)| is_compiled(path));
-        let foreign = copies.iter().find(|(_, path)| has_compiled && !is_compiled(path));
-        if copies.len() < 2 || (are_identical && !adapter.quirks.contains(&Quirk::DuplicatesDisable)) {
-            continue;
+        if copies.len() > 1 {
+            findings.extend(duplicate(adapter, name, &copies));
         }
-        findings.push(if adapter.quirks.contains(&Quirk::DuplicatesDisable) {
-            let clash = clash::describe(adapter, name, &copies);
-            Finding::problem("duplicate", clash.message, clash.way_out)
-        } else if let Some((_, path)) = foreign {
-            Finding::problem(
-                "duplicate",
-                format!("{} may load {} in place of the router `{name}`", adapter.title, shown(path)),
-                "rename or remove that skill",
-            )
-        } else {
-            let paths: Vec<_> = copies.iter().map(|(_, path)| shown(path)).collect();
-            let message = format!(
-                "{} sees {} of `{name}`, and one shadows the rest: {}",
-                adapter.title,
-                text::count(copies.len(), "version"),
-                paths.join(", ")
-            );
-            Finding::problem(
-                "duplicate",
-                message,
-                "each works in any harness, so keep them all up to date, or uninstall one",
-            )
-            .note()
-        });
     }
     Ok(findings)
 }
 
-pub fn read(path: &Utf8Path) -> Option<String> {
-    Some(text::clean(&String::from_utf8_lossy(&files::read_bounded(path, limits::FILE_BYTES).ok()?)))
-}
-
-pub fn is_signed_in(adapter: &Adapter, sign_in: &SignIn, places: &Places) -> bool {
-    let names_it = |name: &str| {
-        sign_in
-            .variables
-            .iter()
-            .any(|pattern| pattern.strip_prefix('*').map_or(name == pattern, |end| name.ends_with(end)))
-    };
-    let has_variable =
-        std::env::vars_os().any(|(name, value)| !value.is_empty() && name.to_str().is_some_and(names_it));
-    let holds = |(file, wanted): (&String, &String)| {
-        let moved_data = places.environment.folder("XDG_DATA_HOME").ok().flatten();
-        let path = match (file.strip_prefix("~/.local/share/").zip(moved_data), file.strip_prefix("~/")) {
-            (Some((rest, folder)), _) => folder.join(rest),
-            (None, Some(rest)) => places.user.base.join(rest),
-            (None, None) => adapter.root(places, Scope::User).unwrap_or_default().join(file),
-        };
-        read(&path).is_some_and(|text| text.contains(wanted))
-    };
-    let ask = |program: &String| {
-        // From the home folder, so that no repository's settings take part.
-        let mut command = Command::new(program);
-        command.args(&sign_in.command).current_dir(&places.user.base);
-        process::run(&command, b"", Duration::from_secs(20), &mut Unwatched).is_ok_and(|end| end == End::Exited(0))
-    };
-    has_variable
-        || sign_in.files.iter().any(holds)
-        || (!sign_in.command.is_empty() && adapter.programs.first().is_some_and(ask))
-}
-
-/// Takes no notice of a program's output.
-struct Unwatched;
-
-impl Watcher for Unwatched {
-    fn stdout(&mut self, _: &[u8]) {}
-
-    fn stderr(&mut self, _: &[u8]) {}
-
-    fn should_stop(&mut self) -> bool {
-        false
+/// What comes of a harness finding several entry files for the router `name`. `None` if it makes no difference.
+fn duplicate(adapter: &Adapter, name: &str, copies: &[(Scope, Utf8PathBuf)]) -> Option<Finding> {
+    if adapter.quirks.contains(&Quirk::DuplicatesDisable) {
+        let clash = clash::describe(adapter, name, copies);
+        return Some(Finding::problem("duplicate", clash.message, clash.way_out));
     }
+    let paths: Vec<_> = copies.iter().map(|(_, path)| path).collect();
+    if paths.iter().all(|path| read(path) == read(paths[0])) {
+        return None;
+    }
+    if paths.iter().any(|path| is_compiled(path))
+        && let Some(foreign) = paths.iter().find(|path| !is_compiled(path))
+    {
+        let message = format!("{} may load {} in place of the router `{name}`", adapter.title, shown(foreign));
+        return Some(Finding::problem("duplicate", message, "rename or remove that skill"));
+    }
+    let versions = text::count(paths.len(), "version");
+    let paths = paths.iter().map(|path| shown(path)).collect::<Vec<_>>().join(", ");
+    let message = format!("{} sees {versions} of `{name}`, and one shadows the rest: {paths}", adapter.title);
+    let fix = "each works in any harness, so keep them all up to date, or uninstall one";
+    Some(Finding::problem("duplicate", message, fix).note())
 }

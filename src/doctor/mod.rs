@@ -2,21 +2,23 @@
 
 mod harness;
 mod model;
+mod sign_in;
 mod trust;
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use camino::Utf8Path;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::adapter::Adapters;
+use crate::adapter::{Adapter, Adapters};
 use crate::config::{BackendName, Places, RoleConfig, Scope};
 use crate::install::Install;
 use crate::spawn::backend;
 use crate::spawn::input::Inputs;
-use crate::spawn::models::Models;
-use crate::{files, limits};
+use crate::spawn::models::{Choice, Models};
+use crate::{files, limits, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -44,19 +46,20 @@ impl Finding {
         Self { check, level: Level::Problem, message, fix: Some(fix.into()) }
     }
 
+    /// The same finding, where it keeps nothing from working.
     fn note(self) -> Self {
         Self { level: Level::Note, ..self }
     }
 }
 
-/// `installs` are those of both scopes.
+/// Examines gstack itself, each harness and each role. `installs` are those of both scopes.
 pub fn examine(places: &Places, adapters: &Adapters, installs: &[(Scope, Install)]) -> Result<Vec<Finding>> {
     // Plain packs work without gstack and its backends, except for a subagent that became a role.
     let has_only_plain_packs = !installs.is_empty() && !installs.iter().any(|one| harness::is_router(one, places));
     let for_routers = |finding: Finding| {
         if has_only_plain_packs && finding.level == Level::Problem { finding.note() } else { finding }
     };
-    let mut findings = vec![for_routers(own_program())];
+    let mut findings = vec![for_routers(own_program(places))];
     for adapter in adapters.all() {
         findings.extend(harness::examine(adapter, places, installs)?);
     }
@@ -72,18 +75,27 @@ pub fn examine(places: &Places, adapters: &Adapters, installs: &[(Scope, Install
 
 /// Whether the harness that is also this backend shows a sign of being signed in.
 pub fn is_backend_signed_in(backend: BackendName, adapters: &Adapters, places: &Places) -> bool {
-    let adapter = adapters.iter().find(|adapter| adapter.programs.iter().any(|program| program == backend.name()));
-    adapter.is_some_and(|adapter| {
-        adapter.doctor.sign_in.as_ref().is_some_and(|sign_in| harness::is_signed_in(adapter, sign_in, places))
-    })
+    let Some(adapter) = adapter_of(backend, adapters) else { return false };
+    adapter.doctor.sign_in.as_ref().is_some_and(|signs| sign_in::is_shown(adapter, signs, places))
+}
+
+/// The harness whose program is this backend.
+fn adapter_of(backend: BackendName, adapters: &Adapters) -> Option<&Adapter> {
+    adapters.iter().find(|adapter| adapter.programs.iter().any(|program| program == backend.name()))
+}
+
+/// The text of a harness's file. `None` if it cannot be read.
+fn read(path: &Utf8Path) -> Option<String> {
+    let bytes = files::read_bounded(path, limits::FILE_BYTES).ok()?;
+    Some(text::clean(&String::from_utf8_lossy(&bytes)))
 }
 
 /// Routers call `gstack` by name, and gdb ships a program of that name.
-fn own_program() -> Finding {
+fn own_program(places: &Places) -> Finding {
     const NPM_PACKAGE: &str = "g-stack-cli";
     let own = std::env::current_exe().and_then(|path| path.canonicalize()).unwrap_or_default();
     let fix = format!("put {} first on PATH", own.parent().unwrap_or(&own).display());
-    let Ok(first) = which::which("gstack") else {
+    let Some(first) = places.environment.find_program("gstack") else {
         return Finding::problem("path", "gstack is not on PATH, so no router can call it".into(), fix);
     };
     if first.canonicalize().is_ok_and(|first| first == own) {
@@ -107,22 +119,24 @@ fn own_program() -> Finding {
     Finding::problem("path", format!("another program named gstack is first on PATH: {}", first.display()), fix)
 }
 
+/// One finding for each backend that runs a role.
 fn backends(models: &Models, places: &Places) -> Vec<Finding> {
     let roles: BTreeSet<_> = Inputs(places).role_names().into_iter().chain(models.configured()).collect();
-    let mut choices: Vec<_> =
+    let mut choices: Vec<Choice> =
         roles.iter().flat_map(|role| models.resolve(role, &RoleConfig::default(), None).members()).collect();
     choices.sort_by_key(|choice| choice.backend.name());
-    let finding = |same: &[crate::spawn::models::Choice]| {
-        let (name, roles) =
-            (same[0].backend, same.iter().map(|choice| choice.role.as_str()).collect::<Vec<_>>().join(", "));
-        match backend::get(name) {
+    let mut findings = Vec::new();
+    for of_one_backend in choices.chunk_by(|a, b| a.backend == b.backend) {
+        let name = of_one_backend[0].backend;
+        let roles = of_one_backend.iter().map(|choice| choice.role.as_str()).collect::<Vec<_>>().join(", ");
+        findings.push(match backend::get(name) {
             Some(missing) if !places.environment.has_program(name.name()) => {
                 let fix =
                     format!("run `npm install -g {}`, or `gstack models set ROLE --backend B`", missing.package());
                 Finding::problem("backend", format!("the backend {name} is not on PATH, and should run {roles}"), fix)
             }
             _ => Finding::ok("backend", format!("{name} runs {roles}")),
-        }
-    };
-    choices.chunk_by(|a, b| a.backend == b.backend).map(finding).collect()
+        });
+    }
+    findings
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Finding, harness};
+use super::{Finding, adapter_of, read};
 use crate::adapter::Adapters;
 use crate::config::{BackendName, DEFAULT_MODEL, EVERY_ROLE, Places, RoleConfig, Scope};
 use crate::spawn::models::Models;
@@ -47,13 +47,12 @@ fn why_unknown(backend: BackendName, model: &str, adapters: &Adapters, places: &
     if has_own_provider(backend, adapters, places) { None } else { Some(reason) }
 }
 
-/// A gateway or a local server may have any model.
+/// Whether the backend is set to use a gateway or a local server, which may have any model.
 fn has_own_provider(backend: BackendName, adapters: &Adapters, places: &Places) -> bool {
     const SIGNS: [&str; 4] = ["_BASE_URL", "CLAUDE_CODE_USE_", "model_provider", "\"providers\""];
     let has_a_sign = |text: &str| SIGNS.iter().any(|sign| text.contains(sign));
-    let adapter = adapters.iter().find(|adapter| adapter.programs.iter().any(|program| program == backend.name()));
+    let adapter = adapter_of(backend, adapters);
     let home = adapter.and_then(|adapter| adapter.root(places, Scope::User).ok()).unwrap_or_default();
-    let mut settings =
-        ["settings.json", "config.toml", "models.json"].iter().filter_map(|file| harness::read(&home.join(file)));
-    std::env::vars_os().any(|(name, _)| has_a_sign(&name.to_string_lossy())) || settings.any(|text| has_a_sign(&text))
+    let mut settings = ["settings.json", "config.toml", "models.json"].iter().filter_map(|file| read(&home.join(file)));
+    places.environment.names().any(has_a_sign) || settings.any(|text| has_a_sign(&text))
 }

@@ -164,7 +164,7 @@ fn source_of(site: &Site, pack: &PackConfig) -> Result<PackSource> {
 /// What gstack wrote in a pack: for this scope, or for the project that the pack itself is.
 pub fn copies(pack: &Utf8Path, store: &Store, ledger: &Ledger) -> Copies {
     let mut copies = copies_in(pack, store, ledger);
-    let project = Site::project(pack);
+    let project = store.site.project_at(pack);
     if project.manifest != store.site.manifest && project.manifest.exists() {
         let places = Places { project, ..store.places.clone() };
         if let Ok(store) = Store::of_scope(&places, Scope::Project, store.adapters)

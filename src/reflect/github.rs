@@ -4,10 +4,10 @@ use std::io::{Seek, Write};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail};
-use camino::Utf8Path;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use crate::config::Places;
 use crate::error::hinted;
 use crate::git::Git;
 
@@ -25,30 +25,24 @@ pub struct Issue {
 
 impl Repository {
     /// The one in `GH_REPO`, else the default of `gh repo set-default`, else the only remote. It asks no server.
-    pub fn of(project: &Utf8Path) -> Result<Self> {
-        if let Ok(named) = std::env::var("GH_REPO")
-            && !named.is_empty()
-        {
-            return Ok(Self(named));
+    pub fn of(places: &Places) -> Result<Self> {
+        if let Some(named) = places.environment.text("GH_REPO") {
+            return Ok(Self(named.into()));
         }
-        let git = |arguments: &[&str]| Git::new(project, arguments).text();
+        let git = |arguments: &[&str]| Git::new(&places.project.base, arguments).text();
         let at_remote = |remote: &str| Self::at_url(&git(&["remote", "get-url", "--", remote])?);
         let remotes = git(&["remote"]).context("cannot tell which repository the lessons are for")?;
         let remotes: Vec<_> = remotes.lines().collect();
         for remote in &remotes {
-            match git(&["config", &format!("remote.{remote}.gh-resolved")]).as_deref() {
-                Ok("base") => return at_remote(remote),
-                Ok(named) => {
-                    let Self(own) = at_remote(remote)?;
-                    let host = own.split('/').next().unwrap_or_default();
-                    return Ok(Self(if named.matches('/').count() == 1 {
-                        format!("{host}/{named}")
-                    } else {
-                        named.into()
-                    }));
-                }
-                Err(_) => {}
+            // `gh repo set-default` stores `base` for the remote's own repository, or else the name of another.
+            let Ok(chosen) = git(&["config", &format!("remote.{remote}.gh-resolved")]) else { continue };
+            let own = at_remote(remote)?;
+            if chosen == "base" {
+                return Ok(own);
             }
+            let host = own.name().split('/').next().unwrap_or_default();
+            let lacks_a_host = chosen.matches('/').count() == 1;
+            return Ok(Self(if lacks_a_host { format!("{host}/{chosen}") } else { chosen }));
         }
         let hint = "choose one with `gh repo set-default`, or set GH_REPO to OWNER/NAME";
         match remotes[..] {

@@ -11,6 +11,7 @@ use super::github::{self, Repository};
 use super::lessons::Lesson;
 use crate::config::Places;
 use crate::files::{self, shown};
+use crate::install::Effect;
 use crate::pack::Header;
 use crate::{limits, stored};
 
@@ -19,6 +20,8 @@ const VERSION: u32 = 1;
 const LOCAL_FOLDER: &str = ".g-stack/lessons";
 /// Holds a receipt for each lesson that went to GitHub. Like the decision log, it lies in the kept folder where it can.
 const RECEIPTS: &str = "lessons";
+/// Ends an issue's body with the lesson's id, by which any machine knows the lesson again.
+const MARKER: &str = "<!-- g-stack-lesson: ";
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Tracker {
@@ -43,11 +46,68 @@ pub struct Submission {
     pub content: String,
 }
 
-pub struct Filer<'a> {
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Filed,
+    Duplicate,
+    Planned,
+    Failed,
+}
+
+/// What became of one lesson.
+#[derive(Serialize)]
+pub struct Outcome {
+    pub id: String,
+    pub title: String,
+    pub status: Status,
+    pub location: Option<String>,
+    pub error: Option<String>,
+    /// Only in a dry run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub submission: Option<Submission>,
+}
+
+/// Files each lesson that the tracker lacks. One that fails does not keep the others from being filed.
+pub fn file_all(
+    places: &Places,
+    lessons: &[Lesson],
+    tracker: Tracker,
+    effect: Effect,
+    note: fn(&str),
+) -> Result<Vec<Outcome>> {
+    let mut filer = Filer::new(places, tracker)?;
+    if let Some(repository) = &filer.repository {
+        note(&format!("the repository is {}", repository.name()));
+    }
+    // Two runs at once would each find a lesson missing from GitHub, and both file it.
+    let _one_at_a_time;
+    if tracker == Tracker::Github && effect == Effect::Write {
+        _one_at_a_time = places.project.lock("lessons.lock")?;
+        super::keep(places);
+        filer.ask_github(lessons, note)?;
+    }
+    let mut outcomes = Vec::new();
+    for lesson in lessons {
+        let (id, title) = (lesson.id.clone(), lesson.title.clone());
+        let planned = Outcome { id, title, status: Status::Planned, location: None, error: None, submission: None };
+        outcomes.push(match (filer.known.get(&lesson.id), effect) {
+            (Some(known), _) => Outcome { status: Status::Duplicate, location: Some(known.clone()), ..planned },
+            (None, Effect::ReadOnly) => Outcome { submission: Some(filer.submission(lesson)?), ..planned },
+            (None, Effect::Write) => match filer.file(lesson) {
+                Ok(location) => Outcome { status: Status::Filed, location: Some(location), ..planned },
+                Err(error) => Outcome { status: Status::Failed, error: Some(format!("{error:#}")), ..planned },
+            },
+        });
+    }
+    Ok(outcomes)
+}
+
+struct Filer<'a> {
     places: &'a Places,
     /// `None` for the local tracker.
     repository: Option<Repository>,
-    /// By id, each with its location.
+    /// The location of each lesson that has been filed, by its id.
     known: HashMap<String, String>,
     /// `None` once it is known that the repository cannot have the label.
     label: Option<&'static str>,
@@ -55,21 +115,17 @@ pub struct Filer<'a> {
 
 impl<'a> Filer<'a> {
     /// Knows what this machine has filed. It asks no server.
-    pub fn new(places: &'a Places, tracker: Tracker) -> Result<Self> {
+    fn new(places: &'a Places, tracker: Tracker) -> Result<Self> {
         let known = list(places, tracker)?.into_iter().map(|filed| (filed.id, filed.location)).collect();
         let repository = match tracker {
             Tracker::Local => None,
-            Tracker::Github => Some(Repository::of(&places.project.base)?),
+            Tracker::Github => Some(Repository::of(places)?),
         };
         Ok(Self { places, repository, known, label: Some(LABEL) })
     }
 
-    pub fn repository(&self) -> Option<&str> {
-        self.repository.as_ref().map(Repository::name)
-    }
-
     /// Learns what anybody has filed on GitHub, and makes the label if any of `lessons` is new. `note` hears if it cannot.
-    pub fn ask_github(&mut self, lessons: &[Lesson], note: impl Fn(&str)) -> Result<()> {
+    fn ask_github(&mut self, lessons: &[Lesson], note: impl Fn(&str)) -> Result<()> {
         let Some(repository) = &self.repository else { return Ok(()) };
         let has_news = |known: &HashMap<_, _>| lessons.iter().any(|lesson| !known.contains_key(&lesson.id));
         if !has_news(&self.known) {
@@ -89,11 +145,7 @@ impl<'a> Filer<'a> {
         Ok(())
     }
 
-    pub fn location(&self, lesson: &Lesson) -> Option<&String> {
-        self.known.get(&lesson.id)
-    }
-
-    pub fn submission(&self, lesson: &Lesson) -> Result<Submission> {
+    fn submission(&self, lesson: &Lesson) -> Result<Submission> {
         Ok(match &self.repository {
             None => Submission {
                 command: None,
@@ -109,7 +161,7 @@ impl<'a> Filer<'a> {
     }
 
     /// Returns the new issue's location.
-    pub fn file(&self, lesson: &Lesson) -> Result<String> {
+    fn file(&self, lesson: &Lesson) -> Result<String> {
         let Submission { command, path, content } = self.submission(lesson)?;
         let Some(command) = command else {
             let path = files::without_links(path.unwrap_or_default())?;
@@ -119,14 +171,13 @@ impl<'a> Filer<'a> {
         let url = github::run(&command, &content)?.lines().last().unwrap_or_default().to_owned();
         let (name, receipt) = (format!("{}.md", lesson.id), to_markdown(lesson, Some(&url)));
         let keep = || files::publish(&self.places.make_kept_folder()?.join(RECEIPTS).join(&name), receipt.as_bytes());
+        // A harness's sandbox may allow no write outside the project.
         if keep().is_err() {
             files::publish(&self.places.project.make_state(RECEIPTS)?.join(&name), receipt.as_bytes())?;
         }
         Ok(url)
     }
 }
-
-const MARKER: &str = "<!-- g-stack-lesson: ";
 
 fn file_name(lesson: &Lesson) -> String {
     let title = lesson.title.to_lowercase();

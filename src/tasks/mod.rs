@@ -211,7 +211,7 @@ fn owner_of_workspace(places: &Places) -> Result<Option<(Utf8PathBuf, Site)>> {
         return Ok(None);
     };
     let project = config::last_place(kept).context("this workspace has lost its project")?;
-    Ok(Some((kept.into(), Site::project(&project))))
+    Ok(Some((kept.into(), places.user.project_at(&project))))
 }
 
 pub fn random_token() -> Result<String> {

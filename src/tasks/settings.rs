@@ -40,7 +40,7 @@ impl Queue {
         self.add_settings(&mut settings, &self.places.user, &self.prefix)?;
         let folders: Vec<_> = self.prefix.ancestors().zip(self.places.project.base.ancestors()).collect();
         for (from_root, folder) in folders.into_iter().rev() {
-            self.add_settings(&mut settings, &Site::project(folder), from_root)?;
+            self.add_settings(&mut settings, &self.places.user.project_at(folder), from_root)?;
         }
         Ok(settings)
     }

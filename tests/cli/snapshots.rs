@@ -162,3 +162,26 @@ fn the_other_commands() {
     session.run("task list");
     session.check("others");
 }
+
+#[test]
+fn reflection_commands() {
+    let mut session = Session::new();
+    session.write("src/a.rs", "one\n");
+    session.write(
+        "answer.md",
+        "## Evidence\n- [measured: read] It is so: `src/a.rs:1`\n- [Measured] And `src/a.rs:2`\n- [inferred] Then.\n- Maybe.\n",
+    );
+    session.run("claims answer.md");
+    session.write("lessons.md", "## Run the tests\nThey were skipped.\n");
+    for line in
+        ["lessons file lessons.md --dry-run", "lessons file lessons.md", "lessons file lessons.md", "lessons list"]
+    {
+        session.run(line);
+    }
+    for name in ["claude.jsonl", "codex.jsonl", "gemini.jsonl", "opencode.json", "pi.jsonl"] {
+        let fixture = crate::support::repository().join("tests/fixtures/transcripts").join(name);
+        session.sandbox.write(name, std::fs::read(fixture).unwrap());
+        session.run(&format!("transcript {name} --budget 1200"));
+    }
+    session.check("reflection");
+}

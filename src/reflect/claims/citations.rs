@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 use regex::bytes::Regex;
 
+use super::label::Label;
 use crate::text::regex;
 use crate::{files, limits};
 
@@ -48,24 +49,23 @@ impl<'a> Files<'a> {
         cited
     }
 
-    pub fn problems(&mut self, evidence: &[String], is_measured: bool) -> Vec<String> {
+    /// What is wrong with the evidence of one claim.
+    pub fn problems(&mut self, evidence: &[String], label: Option<Label>) -> Vec<String> {
+        let is_measured = matches!(label, Some(Label::Measured(_)));
         let (mut problems, mut missing, mut is_supported) = (Vec::new(), Vec::new(), false);
         for code in evidence.iter().map(|code| code.trim()) {
             let cited = split_citation(code);
             let (path, lines) = cited.unwrap_or((code, ""));
             let path = &*path.replace('\\', "/");
-            let numbers = || {
-                lines
-                    .split(|c: char| !c.is_ascii_digit())
-                    .filter(|number| !number.is_empty())
-                    .map(|number| number.parse().unwrap_or(usize::MAX))
-            };
             match self.line_count(path) {
-                Some(count) if numbers().any(|line| line == 0 || line > count) => problems
-                    .push(format!("`{code}` is past the end: the file has {}", crate::text::count(count, "line"))),
+                Some(count) if line_numbers(lines).any(|line| line == 0 || line > count) => {
+                    let length = crate::text::count(count, "line");
+                    problems.push(format!("`{code}` is past the end: the file has {length}"));
+                }
                 Some(_) => is_supported = true,
                 None if cited.is_some() && self.could_be_cited(path) => problems.push(no_file(path)),
                 None if self.names_a_file(path) => missing.push(no_file(path)),
+                // Code with a space is a command, which counts as evidence.
                 None => is_supported |= code.contains(' '),
             }
         }
@@ -79,7 +79,7 @@ impl<'a> Files<'a> {
         problems
     }
 
-    /// With a space it is a command, such as `rspec a_spec.rb:9`, only if its last word is a file that is there.
+    /// Whether a missing `path:line` was meant as a citation. `rspec a_spec.rb:9` is a command if `a_spec.rb` is there.
     fn could_be_cited(&mut self, path: &str) -> bool {
         let last_word = path.rsplit(' ').next().unwrap_or(path);
         // Web frameworks put these in the names of routes. Elsewhere they mark an alias, a version or shell.
@@ -98,26 +98,35 @@ impl<'a> Files<'a> {
         self.line_count(path).is_some_and(|count| count > 0)
     }
 
+    /// `None` for a path that none of the folders has. A link that leads out of them all does not count.
     fn line_count(&mut self, path: &str) -> Option<usize> {
-        let find = |folder: &&Utf8Path| {
-            folder
-                .join(path)
-                .canonicalize_utf8()
-                .ok()
-                .filter(|real| self.folders.iter().any(|folder| real.starts_with(folder)))
-        };
-        let count = |real: Utf8PathBuf| match files::read_bounded(&real, limits::FILE_BYTES) {
-            Ok(bytes) => {
-                memchr::memchr_iter(b'\n', &bytes).count()
-                    + usize::from(bytes.last().is_some_and(|last| *last != b'\n'))
-            }
-            Err(_) if real.is_file() => usize::MAX,
-            Err(_) => 0,
-        };
-        let known =
-            self.line_counts.get(path).copied().unwrap_or_else(|| self.folders.iter().find_map(find).map(count));
-        *self.line_counts.entry(path.into()).or_insert(known)
+        if let Some(known) = self.line_counts.get(path) {
+            return *known;
+        }
+        let mut real_paths = self.folders.iter().filter_map(|folder| folder.join(path).canonicalize_utf8().ok());
+        let inside = real_paths.find(|real| self.folders.iter().any(|folder| real.starts_with(folder)));
+        let count = inside.map(|real| count_lines(&real));
+        self.line_counts.insert(path.into(), count);
+        count
     }
+}
+
+/// A folder has no lines. A file that cannot be read is taken to have any line that is cited.
+fn count_lines(path: &Utf8Path) -> usize {
+    match files::read_bounded(path, limits::FILE_BYTES) {
+        Ok(bytes) => {
+            let has_open_last_line = bytes.last().is_some_and(|last| *last != b'\n');
+            memchr::memchr_iter(b'\n', &bytes).count() + usize::from(has_open_last_line)
+        }
+        Err(_) if path.is_file() => usize::MAX,
+        Err(_) => 0,
+    }
+}
+
+/// The numbers in text such as `3-9, 12`. One that is too large to read is past the end of any file.
+fn line_numbers(lines: &str) -> impl Iterator<Item = usize> {
+    let numbers = lines.split(|c: char| !c.is_ascii_digit()).filter(|number| !number.is_empty());
+    numbers.map(|number| number.parse().unwrap_or(usize::MAX))
 }
 
 /// The path and the lines of a citation such as `src/a.rs:3-9`.

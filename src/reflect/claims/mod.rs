@@ -41,26 +41,26 @@ pub fn check(answer: &str, folders: &[&Utf8Path]) -> Vec<Claim> {
     let source = Source::new("", as_markdown(answer));
     let blocks = blocks::read(&source.text);
     let has_evidence_list = blocks.iter().any(|block| block.place == Place::EvidenceList);
+    let place_of_claims = if has_evidence_list { Place::EvidenceList } else { Place::List };
     let mut files = Files::new(folders);
     let mut claims = Vec::new();
     for block in blocks {
         let (label, text) = Label::split(&block.text);
-        let needs_label = block.place == if has_evidence_list { Place::EvidenceList } else { Place::List };
+        let needs_label = block.place == place_of_claims;
         let mut evidence = block.code;
         evidence.retain(|code| Label::parse(code.trim_matches(['[', ']'])).is_none());
         evidence.extend(files.cited_in_prose(&block.words, text));
 
-        let is_measured = label.is_some_and(|label| label.word == "measured");
-        let mut problems = files.problems(&evidence, is_measured);
-        let how = label.and_then(|label| label.how);
+        let mut problems = files.problems(&evidence, label);
         if needs_label && label.is_none() {
             problems.push(format!("it has no label: open it with {LABELS}"));
-        } else if is_measured && how.is_none() && block.place == Place::EvidenceList {
+        } else if label == Some(Label::Measured(None)) && block.place == Place::EvidenceList {
             problems.push("it does not say how it was measured: write [measured: read] or [measured: ran]".into());
         }
         let prose = label.is_none() && !needs_label;
         if !prose || !problems.is_empty() {
-            let (line, label) = (source.line_at(block.span.start).0, label.map(|label| label.word));
+            let (line, _) = source.line_at(block.span.start);
+            let (label, how) = (label.map(Label::word), label.and_then(Label::method_word));
             claims.push(Claim { line, label, how, prose, text: text.into(), evidence, problems });
         }
     }

@@ -14,9 +14,10 @@ pub fn key(id: &str) -> Key {
     FxBuildHasher.hash_one(id)
 }
 
+/// The record that another follows.
 pub enum Parent {
     None,
-    /// Where that record is lost, the one before stands in.
+    /// The record with this id. Where that one is lost, the previous record stands in.
     Record(Key),
     Previous,
 }
@@ -28,13 +29,14 @@ pub struct Link {
     pub reply: Option<Key>,
     /// A tool's result lives with its call, even where parallel calls have forked the tree.
     pub is_result: bool,
+    /// Whether it has anything to print. Other records only hold the branch together.
     pub is_shown: bool,
 }
 
 struct Node {
     span: Span,
     parent: Option<u32>,
-    reply: Key,
+    reply: Option<Key>,
     is_result: bool,
     is_shown: bool,
     is_live: bool,
@@ -59,7 +61,7 @@ impl Tree {
             self.nodes.push(Node {
                 span,
                 parent,
-                reply: link.reply.unwrap_or(0),
+                reply: link.reply,
                 is_result: link.is_result,
                 is_shown: link.is_shown,
                 is_live: false,
@@ -67,21 +69,21 @@ impl Tree {
         }
     }
 
+    /// The live branch is the one that leads to the last record.
     pub fn into_index(self, damaged: usize) -> Index {
         let Self { mut nodes, by_id } = self;
         drop(by_id);
         let (mut replies, mut next) = (FxHashSet::default(), nodes.len().checked_sub(1));
         while let Some(node) = next.map(|at| &mut nodes[at]) {
             node.is_live = true;
-            if node.reply != 0 {
-                replies.insert(node.reply);
-            }
+            replies.extend(node.reply);
             next = node.parent.map(|at| at as usize);
         }
         for at in 0..nodes.len() {
             let answers_a_live_call =
                 nodes[at].is_result && nodes[at].parent.is_some_and(|parent| nodes[parent as usize].is_live);
-            nodes[at].is_live |= answers_a_live_call || replies.contains(&nodes[at].reply);
+            let is_of_a_live_reply = nodes[at].reply.is_some_and(|reply| replies.contains(&reply));
+            nodes[at].is_live |= answers_a_live_call || is_of_a_live_reply;
         }
         nodes.retain(|node| node.is_shown);
         let abandoned = nodes.iter().filter(|node| !node.is_live).count();

@@ -56,6 +56,34 @@ struct Message<'a, Content> {
     content: Content,
 }
 
+/// A subagent's records are a side chain.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Chain {
+    Main,
+    Side,
+}
+
+impl<Content> Record<'_, Content> {
+    fn chain(&self) -> Chain {
+        if self.is_sidechain == Some(true) { Chain::Side } else { Chain::Main }
+    }
+
+    /// Whose words the text of its message is.
+    fn speaker(&self) -> Kind {
+        if self.is_api_error_message == Some(true) {
+            Kind::Context
+        } else if self.kind.as_deref() == Some("assistant") {
+            Kind::Assistant
+        } else if self.is_compact_summary == Some(true) {
+            Kind::Compaction
+        } else if self.is_meta == Some(true) || self.chain() == Chain::Side {
+            Kind::Context
+        } else {
+            Kind::User
+        }
+    }
+}
+
 impl Format for Claude {
     fn harness(&self) -> &'static str {
         "claude-code"
@@ -66,34 +94,13 @@ impl Format for Claude {
     }
 
     fn index(&self, file: &File) -> Result<Index> {
-        let parse = |line: &[u8]| {
-            let record: Record<serde::de::IgnoredAny> = serde_json::from_slice(line).ok()?;
-            let kind = record.kind.as_deref().unwrap_or_default();
-            if !["user", "assistant", "attachment", "system", "progress"].contains(&kind) {
-                return Some((None, false));
-            }
-            let link = record.uuid.map(|id| Link {
-                id: key(id),
-                parent: match record.parent_uuid.or(record.logical_parent_uuid) {
-                    Some(parent) => Parent::Record(key(parent)),
-                    None if record.subtype == Some("compact_boundary")
-                        || memchr::memmem::find(line, b"\"parentUuid\"").is_none() =>
-                    {
-                        Parent::Previous
-                    }
-                    None => Parent::None,
-                },
-                reply: record.message.and_then(|message| message.id).map(key),
-                is_result: kind == "user" && memchr::memmem::find(line, b"\"tool_result\"").is_some(),
-                is_shown: ["user", "assistant", "attachment"].contains(&kind),
-            });
-            Some((link, record.is_sidechain == Some(true)))
-        };
         // A subagent's own file is all side chain. In the main file, side chains are not the conversation.
-        let (mut tree, mut own_chain) = (Tree::default(), None);
-        let damaged = lines::scan(file, parse, |span, (link, is_sidechain)| {
-            if let Some(link) = link
-                && *own_chain.get_or_insert(is_sidechain) == is_sidechain
+        let mut tree = Tree::default();
+        let mut own_chain = None;
+        let parse = |line: &[u8]| Some(link_of(&serde_json::from_slice(line).ok()?, line));
+        let damaged = lines::scan(file, parse, |span, linked| {
+            if let Some((link, chain)) = linked
+                && *own_chain.get_or_insert(chain) == chain
             {
                 tree.add(span, link);
             }
@@ -112,14 +119,7 @@ impl Format for Claude {
             }
             _ => {}
         }
-        let speaker = match (record.kind.as_deref(), record.is_compact_summary, record.is_meta) {
-            _ if record.is_api_error_message == Some(true) => Kind::Context,
-            (Some("assistant"), ..) => Kind::Assistant,
-            (_, Some(true), _) => Kind::Compaction,
-            (_, _, Some(true)) => Kind::Context,
-            _ if record.is_sidechain == Some(true) => Kind::Context,
-            _ => Kind::User,
-        };
+        let speaker = record.speaker();
         let blocks = match record.message.map(|message| message.content) {
             Some(Value::Array(blocks)) => blocks,
             other => other.into_iter().collect(),
@@ -128,15 +128,8 @@ impl Format for Claude {
             match block["type"].as_str() {
                 Some("tool_use") => events.call(&block["id"], &block["name"], &block["input"]),
                 Some("tool_result") => {
-                    // A subagent's answer arrives wrapped in a notice, and is kept clean beside it.
-                    let details = record
-                        .tool_use_result
-                        .map(RawValue::get)
-                        .filter(|details| details.starts_with("{\"status\"") && details.contains("\"agentId\""));
-                    let clean = details.and_then(|details| {
-                        serde_json::from_str::<Value>(details).ok()?.get_mut("content").map(Value::take)
-                    });
-                    let text = text_of(clean.unwrap_or_else(|| block["content"].take()));
+                    let answer = record.tool_use_result.and_then(answer_of_subagent);
+                    let text = text_of(answer.unwrap_or_else(|| block["content"].take()));
                     events.result(&block["tool_use_id"], text, block["is_error"] == true);
                 }
                 _ => add_said(text_of(block), speaker, events),
@@ -159,7 +152,7 @@ impl Format for Claude {
     }
 
     fn confirm(&self, finder: &Finder, session: &Session) -> bool {
-        session.peek(|record| record["cwd"].as_str().map(|folder| finder.holds(folder))) == Some(true)
+        finder.was_started_here(session)
     }
 
     fn subagents(&self, _finder: &Finder, path: &Utf8Path) -> Result<Vec<Session>> {
@@ -169,19 +162,43 @@ impl Format for Claude {
     }
 }
 
+/// `None` for a record that is no part of the conversation's tree.
+fn link_of(record: &Record<serde::de::IgnoredAny>, line: &[u8]) -> Option<(Link, Chain)> {
+    let kind = record.kind.as_deref()?;
+    let is_shown = ["user", "assistant", "attachment"].contains(&kind);
+    if !is_shown && !["system", "progress"].contains(&kind) {
+        return None;
+    }
+    let line_holds = |word: &str| memchr::memmem::find(line, word.as_bytes()).is_some();
+    let parent = match record.parent_uuid.or(record.logical_parent_uuid) {
+        Some(parent) => Parent::Record(key(parent)),
+        // Only a parent that is written as null starts a new conversation.
+        None if record.subtype == Some("compact_boundary") || !line_holds("\"parentUuid\"") => Parent::Previous,
+        None => Parent::None,
+    };
+    let reply = record.message.as_ref().and_then(|message| message.id).map(key);
+    let is_result = kind == "user" && line_holds("\"tool_result\"");
+    Some((Link { id: key(record.uuid?), parent, reply, is_result, is_shown }, record.chain()))
+}
+
+/// A subagent's answer reaches the model wrapped in a notice. The details of the tool's result have it clean.
+fn answer_of_subagent(details: &RawValue) -> Option<Value> {
+    let details = details.get();
+    if !details.starts_with("{\"status\"") || !details.contains("\"agentId\"") {
+        return None;
+    }
+    serde_json::from_str::<Value>(details).ok()?.get_mut("content").map(Value::take)
+}
+
+/// Adds a piece of text. A user's record also holds what the harness put there, and a typed command is stored in tags.
 fn add_said(text: String, speaker: Kind, events: &mut Events) {
     let tag = |name: &str| Some(text.split_once(&format!("<{name}>"))?.1.rsplit_once(&format!("</{name}>"))?.0);
-    match speaker {
-        Kind::User if INJECTED.iter().any(|start| text.trim_start().starts_with(start)) => {
-            events.add(Kind::Context, text)
-        }
-        Kind::User if text.starts_with("<command-") => {
-            events.add(
-                Kind::User,
-                format!("{} {}", tag("command-name").unwrap_or_default(), tag("command-args").unwrap_or_default())
-                    .trim(),
-            );
-        }
-        _ => events.add(speaker, text),
+    if speaker == Kind::User && INJECTED.iter().any(|start| text.trim_start().starts_with(start)) {
+        events.add(Kind::Context, text);
+    } else if speaker == Kind::User && text.starts_with("<command-") {
+        let [name, arguments] = ["command-name", "command-args"].map(|name| tag(name).unwrap_or_default());
+        events.add(Kind::User, format!("{name} {arguments}").trim());
+    } else {
+        events.add(speaker, text);
     }
 }

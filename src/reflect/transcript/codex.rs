@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::find::{Finder, Session};
 use super::{Events, Format, Index, Kind, lines, text_of};
 use crate::files::entries;
+use crate::json;
 
 pub struct Codex;
 
@@ -57,13 +58,15 @@ impl Format for Codex {
                 _ => Record::Other,
             })
         };
-        let (mut index, mut turns) = (Index::default(), Vec::new());
+        let mut index = Index::default();
+        // Where each turn starts among the live records.
+        let mut turns = Vec::new();
         index.skipped.damaged = lines::scan(file, parse, |span, record| match record {
             Record::Shown => index.live.push(span),
             Record::TurnStart => turns.push(index.live.len()),
             Record::RolledBack(count) => {
-                let kept =
-                    turns.split_off(turns.len().saturating_sub(count)).first().copied().unwrap_or(index.live.len());
+                let rolled_back = turns.split_off(turns.len().saturating_sub(count));
+                let kept = rolled_back.first().copied().unwrap_or(index.live.len());
                 index.skipped.abandoned += index.live.drain(kept..).count();
             }
             Record::Other => {}
@@ -77,21 +80,17 @@ impl Format for Codex {
         let mut take = |pointer| record.pointer_mut(pointer).map(Value::take).unwrap_or_default();
         let (content, output) = (take("/payload/content"), take("/payload/output"));
         let item = &record["payload"];
-        match item["type"].as_str().unwrap_or_default() {
-            _ if record["type"] == "compacted" => events
-                .add(Kind::Compaction, item["message"].as_str().filter(|text| !text.is_empty()).unwrap_or("compacted")),
+        if record["type"] == "compacted" {
+            let summary = json::text(&item["message"]);
+            events.add(Kind::Compaction, if summary.is_empty() { "compacted" } else { summary });
+            return Ok(());
+        }
+        match json::text(&item["type"]) {
             "message" => {
-                let (text, kinds) = (
-                    text_of(content),
-                    item["internal_chat_message_metadata_passthrough"]["content_item_kinds"].as_array(),
-                );
-                let is_typed = kinds.map_or_else(
-                    || !text.starts_with('<') && !text.starts_with("# AGENTS.md"),
-                    |kinds| kinds.iter().any(|kind| kind == "user.text"),
-                );
-                let kind = match item["role"].as_str() {
-                    Some("assistant") => Kind::Assistant,
-                    Some("user") if is_typed => Kind::User,
+                let text = text_of(content);
+                let kind = match json::text(&item["role"]) {
+                    "assistant" => Kind::Assistant,
+                    "user" if is_typed(item, &text) => Kind::User,
                     _ => Kind::Context,
                 };
                 events.add(kind, text);
@@ -99,7 +98,9 @@ impl Format for Codex {
             "function_call" => events.call(&item["call_id"], &item["name"], &item["arguments"]),
             "custom_tool_call" => events.call(&item["call_id"], &item["name"], &item["input"]),
             "function_call_output" | "custom_tool_call_output" => {
-                events.result(&item["call_id"], text_of(output), false)
+                // Codex does not record whether a call failed.
+                let is_error = false;
+                events.result(&item["call_id"], text_of(output), is_error);
             }
             _ => {}
         }
@@ -127,5 +128,13 @@ impl Format for Codex {
         };
         let is_child = |record: &Value| Some(record["payload"]["source"]["subagent"].to_string().contains(&id));
         Ok(self.candidates(finder, None)?.into_iter().filter(|session| session.peek(is_child) == Some(true)).collect())
+    }
+}
+
+/// Whether a person typed a message of the role `user`. Where the record does not say, the start of its text has to.
+fn is_typed(message: &Value, text: &str) -> bool {
+    match message["internal_chat_message_metadata_passthrough"]["content_item_kinds"].as_array() {
+        Some(kinds) => kinds.iter().any(|kind| kind == "user.text"),
+        None => !text.starts_with('<') && !text.starts_with("# AGENTS.md"),
     }
 }

@@ -24,18 +24,24 @@ pub fn line(event: Event, budget: usize) -> Line {
         Kind::ToolResult => ("tool_result", 300),
         Kind::Context => ("context", 100),
     };
-    let (text, limit) = (event.text.trim(), worth.min(budget / 8));
-    let (head, tail) =
-        (text.floor_char_boundary(limit * 2 / 3), text.ceil_char_boundary(text.len().saturating_sub(limit / 3)));
-    let text = if text.len() > limit + 24 {
-        format!("{} […{} bytes cut…] {}", &text[..head], tail - head, &text[tail..])
-    } else {
-        text.into()
-    };
+    let text = without_middle(event.text.trim(), worth.min(budget / 8));
+    // The time of day, from a time such as 2027-01-04T18:00:45Z.
     let time = event.time.as_deref().and_then(|time| time.get(11..19)).unwrap_or("--:--:--");
     let agent = event.agent.map(|agent| format!("[{agent}] ")).unwrap_or_default();
     let text = format!("{time} {agent}{label}: {}", text.replace("\r\n", "\n")).replace('\n', "\n  ");
     Line { text: printable(&text).into_owned() + "\n", is_typed: event.kind == Kind::User }
+}
+
+/// The text's start and end, about `bytes` long together.
+fn without_middle(text: &str, bytes: usize) -> String {
+    // The mark takes about this much itself, so a shorter cut would save nothing.
+    const MARK_BYTES: usize = 24;
+    if text.len() <= bytes + MARK_BYTES {
+        return text.into();
+    }
+    let head = text.floor_char_boundary(bytes * 2 / 3);
+    let tail = text.ceil_char_boundary(text.len() - bytes / 3);
+    format!("{} […{} bytes cut…] {}", &text[..head], tail - head, &text[tail..])
 }
 
 /// Keeps the start, the end, and as much as fits of what the user typed in between.
@@ -49,7 +55,7 @@ pub struct Budget {
 
 #[derive(Default)]
 struct Kept {
-    /// Each with its number.
+    /// Each line with its number among all the events.
     lines: VecDeque<(usize, Line)>,
     bytes: usize,
 }
@@ -60,8 +66,16 @@ impl Kept {
         self.lines.push_back(numbered);
     }
 
+    /// Removes the oldest line.
     fn pop(&mut self) -> Option<(usize, Line)> {
-        self.lines.pop_front().inspect(|(_, line)| self.bytes -= line.text.len())
+        let (number, line) = self.lines.pop_front()?;
+        self.bytes -= line.text.len();
+        Some((number, line))
+    }
+
+    /// Its size if a gap stands before each of its lines.
+    fn bytes_with_gaps(&self) -> usize {
+        self.bytes + self.lines.len() * GAP_BYTES
     }
 }
 
@@ -70,18 +84,24 @@ impl Budget {
         Self { bytes, seen: 0, start: Kept::default(), typed: Kept::default(), end: Kept::default() }
     }
 
+    /// The start may take a fifth of the budget, and what the user typed a third. The end gets the rest.
     pub fn push(&mut self, line: Line) {
         let is_in_the_start =
             self.start.lines.len() == self.seen && self.start.bytes + line.text.len() <= self.bytes / 5;
-        if is_in_the_start { &mut self.start } else { &mut self.end }.push((self.seen, line));
+        if is_in_the_start {
+            self.start.push((self.seen, line));
+        } else {
+            self.end.push((self.seen, line));
+        }
         self.seen += 1;
-        let typed_bytes = |typed: &Kept| typed.bytes + typed.lines.len() * GAP_BYTES;
-        while self.start.bytes + typed_bytes(&self.typed) + self.end.bytes + GAP_BYTES > self.bytes {
-            let Some(oldest) = self.end.pop() else { break };
-            if oldest.1.is_typed {
-                self.typed.push(oldest);
+        while self.start.bytes + self.typed.bytes_with_gaps() + self.end.bytes + GAP_BYTES > self.bytes {
+            let Some((number, oldest)) = self.end.pop() else { break };
+            if oldest.is_typed {
+                self.typed.push((number, oldest));
             }
-            while typed_bytes(&self.typed) > self.bytes / 3 && self.typed.pop().is_some() {}
+            while self.typed.bytes_with_gaps() > self.bytes / 3 {
+                self.typed.pop();
+            }
         }
     }
 

@@ -1,16 +1,13 @@
 //! Finds a session: the current one, the project's latest, or one by id or file.
 
-use std::io::Read;
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
-use super::{FORMATS, Format, lines, opencode};
+use super::{FORMATS, Format, lines, opencode, recognise};
 use crate::adapter::Adapters;
 use crate::config::Places;
-use crate::error::{hinted, require_text};
-use crate::files::{self, shown};
+use crate::error::hinted;
 
 /// What a harness tells the commands that it runs.
 #[derive(Clone, Copy)]
@@ -43,12 +40,11 @@ impl Session {
     }
 
     pub(super) fn in_file(format: &'static dyn Format, id: &str, path: &Utf8Path) -> Option<Self> {
-        let updated = path
-            .metadata()
-            .ok()
-            .filter(|about| about.is_file() && path.extension() == Some("jsonl"))?
-            .modified()
-            .ok()?;
+        let about = path.metadata().ok()?;
+        if !about.is_file() || path.extension() != Some("jsonl") {
+            return None;
+        }
+        let updated = about.modified().ok()?;
         Some(Self { format, id: id.into(), path: Some(path.into()), updated: updated.try_into().ok()? })
     }
 
@@ -92,42 +88,45 @@ impl<'a> Finder<'a> {
         Ok(self.candidates(&self.formats, None)?.into_iter().filter(|session| session.format.confirm(self, session)))
     }
 
+    /// The named session, else the one that runs this command, else the project's latest.
     pub fn find(&self, named: Option<&str>) -> Result<Session> {
         if let Some(name) = named {
             return self.named(name, &self.formats);
         }
-        // A harness started from another's shell inherits its variables, so the one written to last is the current one.
-        let mut current = Vec::new();
-        for (harness, variable, tells) in CURRENT {
-            let Some(&format) = self.formats.iter().find(|format| format.harness() == harness) else { continue };
-            let value = std::env::var(variable).unwrap_or_default();
-            if value.is_empty() {
-                continue;
-            }
-            match tells {
-                Tells::WhichSession => current.push(self.named(&value, &[format])),
-                Tells::OnlyThatItRuns => match self.candidates(&[format], None) {
-                    Ok(sessions) => {
-                        current.extend(sessions.into_iter().find(|session| format.confirm(self, session)).map(Ok))
-                    }
-                    Err(error) => current.push(Err(error)),
-                },
-            }
+        if let Some(current) = self.current() {
+            return current;
         }
-        current.sort_by_key(|found| found.as_ref().ok().map(|session| session.updated));
-        let none = || {
+        self.sessions()?.next().ok_or_else(|| {
             hinted(
                 format!("found no session for {}", self.project()),
                 "name one by its id or file, or run this in the project that it was started in",
             )
-        };
-        current.pop().unwrap_or_else(|| self.sessions()?.next().ok_or_else(none))
+        })
+    }
+
+    /// `None` if no harness runs this command. It is an error only if none of their sessions can be found.
+    fn current(&self) -> Option<Result<Session>> {
+        let mut running = Vec::new();
+        for (harness, variable, tells) in CURRENT {
+            let Some(&format) = self.formats.iter().find(|format| format.harness() == harness) else { continue };
+            let Some(value) = self.places.environment.text(variable) else { continue };
+            match tells {
+                Tells::WhichSession => running.push(self.named(value, &[format])),
+                Tells::OnlyThatItRuns => running.extend(self.latest(format).transpose()),
+            }
+        }
+        // A harness started from another's shell inherits its variables, so the one written to last is the current one.
+        running.into_iter().max_by_key(|found| found.as_ref().ok().map(|session| session.updated))
+    }
+
+    fn latest(&self, format: &'static dyn Format) -> Result<Option<Session>> {
+        Ok(self.candidates(&[format], None)?.into_iter().find(|session| format.confirm(self, session)))
     }
 
     fn named(&self, name: &str, formats: &[&'static dyn Format]) -> Result<Session> {
-        let path = files::current_dir()?.join(name);
+        let path = self.places.environment.current_folder.join(name);
         if path.exists() || name.contains('/') {
-            return of_file(path, formats);
+            return recognise::session_in(path, formats);
         }
         let mut found = self.candidates(formats, Some(name))?;
         found.retain(|session| session.id.starts_with(name));
@@ -169,6 +168,11 @@ impl<'a> Finder<'a> {
         &self.places.project.base
     }
 
+    /// For a format whose first records name their working folder as `cwd`.
+    pub(super) fn was_started_here(&self, session: &Session) -> bool {
+        session.peek(|record| record["cwd"].as_str().map(|folder| self.holds(folder))) == Some(true)
+    }
+
     pub(super) fn holds(&self, folder: &str) -> bool {
         Utf8Path::new(folder).starts_with(self.project())
     }
@@ -176,54 +180,4 @@ impl<'a> Finder<'a> {
     pub(super) fn folder_of(&self, format: &dyn Format) -> Result<Utf8PathBuf> {
         self.adapters.get(format.harness())?.root(self.places, crate::config::Scope::User)
     }
-}
-
-fn of_file(path: Utf8PathBuf, formats: &[&'static dyn Format]) -> Result<Session> {
-    let mut start = Vec::new();
-    let read = |about: std::fs::Metadata| {
-        anyhow::ensure!(about.is_file(), "it is not a regular file");
-        std::fs::File::open(&path)?.take(64 << 10).read_to_end(&mut start)?;
-        Ok(jiff::Timestamp::try_from(about.modified()?)?)
-    };
-    let updated = path
-        .metadata()
-        .map_err(anyhow::Error::from)
-        .and_then(read)
-        .with_context(|| format!("cannot read {}", shown(&path)))?;
-    if let Some(byte_order_mark @ (b"\xff\xfe" | b"\xfe\xff")) = start.first_chunk() {
-        require_text(shown(&path), byte_order_mark)?;
-    }
-    let start = String::from_utf8_lossy(&start);
-    if start.lines().any(is_qwens) {
-        return Err(hinted(
-            format!("{} is a session of Qwen Code, which gstack cannot read", shown(&path)),
-            "work from the session's own context, or read the file as it is",
-        ));
-    }
-    // A later line may quote another format, so the first that tells decides.
-    let texts =
-        crate::text::without_bom(&start).lines().map(|line| &line[..line.floor_char_boundary(400)]).chain([&*start]);
-    let recognised = |formats: &[&'static dyn Format]| {
-        texts.clone().find_map(|text| formats.iter().copied().find(|format| format.recognises(text)))
-    };
-    let format = recognised(formats);
-    if format.is_none()
-        && let Some(other) = recognised(&FORMATS)
-    {
-        return Err(hinted(format!("{} is a session of {}", shown(&path), other.harness()), "leave out --harness"));
-    }
-    let format = match (format, formats) {
-        (Some(format), _) | (None, &[format]) => format,
-        _ => {
-            let message = format!("{} is no transcript that gstack knows", shown(&path));
-            return Err(hinted(message, "name its harness with --harness"));
-        }
-    };
-    Ok(Session { format, id: path.file_stem().unwrap_or_default().into(), path: Some(path), updated })
-}
-
-/// Qwen Code's records have the keys of Claude Code's, but a message has `parts` in place of `content`.
-fn is_qwens(line: &str) -> bool {
-    let record = crate::json::parse(crate::text::without_bom(line).as_bytes()).unwrap_or_default();
-    record["uuid"].is_string() && record["message"]["parts"].is_array()
 }

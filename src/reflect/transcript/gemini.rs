@@ -37,19 +37,26 @@ impl Format for Gemini {
         let parse = |line: &[u8]| {
             serde_json::from_slice(line).ok().map(|Head { id, rewind_to }| (id.map(key), rewind_to.map(key)))
         };
-        let (mut index, mut ids, mut places) = (Index::default(), Vec::new(), FxHashMap::default());
+        let mut index = Index::default();
+        // The id of each live record, and for each id its place among them.
+        let mut ids = Vec::new();
+        let mut places = FxHashMap::default();
         index.skipped.damaged = lines::scan(file, parse, |span, (id, rewind_to)| {
-            // A message is written again each time that it grows. It keeps its first place and its last text.
-            match id.map(|id| (id, *places.entry(id).or_insert(ids.len()))) {
-                Some((_, place)) if place < ids.len() => index.live[place] = span,
-                Some((id, _)) => {
+            if let Some(id) = id {
+                // A message is written again each time that it grows. It keeps its first place and its last text.
+                if let Some(&place) = places.get(&id) {
+                    index.live[place] = span;
+                } else {
+                    places.insert(id, ids.len());
                     ids.push(id);
                     index.live.push(span);
                 }
-                None => {}
             }
             if let Some(place) = rewind_to.and_then(|id| places.get(&id).copied()) {
-                index.skipped.abandoned += ids.drain(place..).filter_map(|id| places.remove(&id)).count();
+                for id in ids.drain(place..) {
+                    places.remove(&id);
+                    index.skipped.abandoned += 1;
+                }
                 index.live.truncate(place);
             }
         })?;
@@ -70,15 +77,13 @@ impl Format for Gemini {
         events.add(kind, said);
         for call in items(&record["toolCalls"]) {
             events.call(&call["id"], &call["name"], &call["args"]);
-            for response in items(&call["result"])
-                .iter()
-                .map(|part| &part["functionResponse"]["response"])
-                .filter(|response| response.is_object())
-            {
-                let output = response["output"]
-                    .as_str()
-                    .or(response["error"].as_str())
-                    .map_or_else(|| response.to_string(), String::from);
+            for part in items(&call["result"]) {
+                let response = &part["functionResponse"]["response"];
+                let output = match response["output"].as_str().or(response["error"].as_str()) {
+                    Some(output) => output.to_owned(),
+                    None if response.is_object() => response.to_string(),
+                    None => continue,
+                };
                 events.result(&call["id"], output, call["status"] == "error");
             }
         }
@@ -87,30 +92,29 @@ impl Format for Gemini {
 
     fn candidates(&self, finder: &Finder, id: Option<&str>) -> Result<Vec<Session>> {
         let home = finder.folder_of(self)?;
-        let projects: Value = serde_json::from_slice(
-            &files::read_optional(&home.join("projects.json"), limits::FILE_BYTES)?.unwrap_or_default(),
-        )
-        .unwrap_or_default();
-        let known = projects["projects"]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(folder, _)| id.is_some() || finder.holds(folder));
-        Ok(known
-            .flat_map(|(_, slug)| entries(&home.join("tmp").join(text(slug)).join("chats")))
-            .filter_map(|path| in_file(&path))
-            .collect())
+        // This file maps each project's folder to the name of the folder that holds its sessions.
+        let listing = files::read_optional(&home.join("projects.json"), limits::FILE_BYTES)?.unwrap_or_default();
+        let listing: Value = serde_json::from_slice(&listing).unwrap_or_default();
+        let mut sessions = Vec::new();
+        for (project, name) in listing["projects"].as_object().into_iter().flatten() {
+            if id.is_some() || finder.holds(project) {
+                sessions.extend(sessions_in(&home.join("tmp").join(text(name)).join("chats")));
+            }
+        }
+        Ok(sessions)
     }
 
     fn subagents(&self, _finder: &Finder, path: &Utf8Path) -> Result<Vec<Session>> {
-        Ok(in_file(path)
-            .into_iter()
-            .flat_map(|session| entries(&path.with_file_name(session.id)))
-            .filter_map(|path| in_file(&path))
-            .collect())
+        let Some(session) = in_file(path) else { return Ok(Vec::new()) };
+        Ok(sessions_in(&path.with_file_name(session.id)))
     }
 }
 
+fn sessions_in(folder: &Utf8Path) -> Vec<Session> {
+    entries(folder).filter_map(|path| in_file(&path)).collect()
+}
+
 fn in_file(path: &Utf8Path) -> Option<Session> {
-    Session::in_file(&Gemini, &lines::peek(path, |record| record["sessionId"].as_str().map(String::from))?, path)
+    let id = lines::peek(path, |record| record["sessionId"].as_str().map(String::from))?;
+    Session::in_file(&Gemini, &id, path)
 }

@@ -26,45 +26,60 @@ pub fn scan<T: Send>(
     parse: impl Fn(&[u8]) -> Option<T> + Sync,
     mut take: impl FnMut(Span, T),
 ) -> Result<usize> {
-    let (mut buffer, mut offset, mut damaged, mut is_skipping) = (Vec::new(), 0, 0, false);
+    let mut buffer = Vec::new();
+    // Where the buffer starts in the file.
+    let mut offset = 0;
+    let mut damaged = 0;
+    // Whether the buffer starts inside a line that is past the limit.
+    let mut is_skipping = false;
     loop {
         let searched = buffer.len();
         let is_at_end = file.by_ref().take(BATCH_BYTES as u64).read_to_end(&mut buffer)? == 0;
-        let whole = match memchr::memrchr(b'\n', &buffer[searched..]) {
+        let whole_lines_end = match memchr::memrchr(b'\n', &buffer[searched..]) {
             Some(at) => searched + at + 1,
             None if is_at_end => buffer.len(),
             None if buffer.len() as u64 > limits::RECORD_BYTES => {
-                (damaged, offset, is_skipping) =
-                    (damaged + usize::from(!is_skipping), offset + buffer.len() as u64, true);
+                if !is_skipping {
+                    damaged += 1;
+                    is_skipping = true;
+                }
+                offset += buffer.len() as u64;
                 buffer.clear();
                 continue;
             }
             None => continue,
         };
-        let mut start = 0;
-        let ends = memchr::memchr_iter(b'\n', &buffer[..whole]).chain([whole]);
-        let lines = ends
-            .map(|end| trimmed(&buffer[std::mem::replace(&mut start, end + 1).min(end)..end]))
-            .skip(usize::from(std::mem::take(&mut is_skipping)));
-        let lines: Vec<_> = lines.filter(|line| !line.is_empty()).collect();
-        for (line, parsed) in
-            lines.iter().zip(lines.par_iter().map(|line| parse_mended(line, &parse)).collect::<Vec<_>>())
-        {
-            let span = Span {
-                offset: offset + (line.as_ptr().addr() - buffer.as_ptr().addr()) as u64,
-                length: line.len() as u32,
-            };
-            match parsed {
-                Some(parsed) => take(span, parsed),
+        let mut lines = lines_of(&buffer[..whole_lines_end]);
+        if is_skipping {
+            lines.remove(0);
+            is_skipping = false;
+        }
+        lines.retain(|line| !line.is_empty());
+        let records: Vec<_> = lines.par_iter().map(|line| parse_mended(line, &parse)).collect();
+        for (line, record) in lines.iter().zip(records) {
+            let in_buffer = line.as_ptr().addr() - buffer.as_ptr().addr();
+            match record {
+                Some(record) => take(Span { offset: offset + in_buffer as u64, length: line.len() as u32 }, record),
                 None => damaged += 1,
             }
         }
         if is_at_end {
             return Ok(damaged);
         }
-        offset += whole as u64;
-        buffer.drain(..whole);
+        offset += whole_lines_end as u64;
+        buffer.drain(..whole_lines_end);
     }
+}
+
+/// Every line, trimmed. What follows the last line ending counts as one, even if it is empty.
+fn lines_of(bytes: &[u8]) -> Vec<&[u8]> {
+    let mut lines = Vec::new();
+    let mut start = 0;
+    for end in memchr::memchr_iter(b'\n', bytes).chain([bytes.len()]) {
+        lines.push(trimmed(&bytes[start..end]));
+        start = end + 1;
+    }
+    lines
 }
 
 /// A crash can leave NULs before a good record. A line of nothing else counts as damaged.
@@ -73,14 +88,20 @@ fn trimmed(line: &[u8]) -> &[u8] {
     &line[line.iter().position(|byte| *byte != 0).unwrap_or(0)..]
 }
 
+/// The spans in runs that each fill one batch, so that only that much is held at a time.
 pub fn batches(spans: &[Span]) -> impl Iterator<Item = &[Span]> {
     let mut bytes = 0;
     spans.split_inclusive(move |span| {
         bytes += span.length as usize;
-        bytes >= BATCH_BYTES && std::mem::take(&mut bytes) > 0
+        let is_full = bytes >= BATCH_BYTES;
+        if is_full {
+            bytes = 0;
+        }
+        is_full
     })
 }
 
+/// What `map` makes of each record, in order.
 pub fn map_spans<T: Send>(file: &File, spans: &[Span], map: &(impl Fn(&[u8]) -> T + Sync)) -> io::Result<Vec<T>> {
     let read = |buffer: &mut Vec<u8>, span: &Span| {
         buffer.resize(span.length as usize, 0);

@@ -12,7 +12,9 @@ mod lines;
 pub mod native_report;
 mod opencode;
 mod pi;
+mod recognise;
 
+use std::collections::{HashSet, VecDeque};
 use std::fs::File;
 
 use anyhow::{Context, Result};
@@ -69,28 +71,23 @@ impl Events {
     fn add(&mut self, kind: Kind, text: impl Into<String>) {
         let text = text.into();
         if !text.trim().is_empty() {
-            self.list.push(Event { time: self.time.clone(), kind, text, call_id: None, is_error: false, agent: None });
+            self.list.push(self.event(kind, text));
         }
     }
 
     fn call(&mut self, id: &Value, tool: &Value, input: &Value) {
         let input = input.as_str().map_or_else(|| input.to_string(), String::from);
-        self.tool(Kind::ToolCall, id, format!("{} {input}", tool.as_str().unwrap_or("tool")), false);
+        let call = self.event(Kind::ToolCall, format!("{} {input}", tool.as_str().unwrap_or("tool")));
+        self.list.push(Event { call_id: id.as_str().map(String::from), ..call });
     }
 
     fn result(&mut self, id: &Value, text: String, is_error: bool) {
-        self.tool(Kind::ToolResult, id, text, is_error);
+        let result = self.event(Kind::ToolResult, text);
+        self.list.push(Event { call_id: id.as_str().map(String::from), is_error, ..result });
     }
 
-    fn tool(&mut self, kind: Kind, id: &Value, text: String, is_error: bool) {
-        self.list.push(Event {
-            time: self.time.clone(),
-            kind,
-            text,
-            call_id: id.as_str().map(String::from),
-            is_error,
-            agent: None,
-        });
+    fn event(&self, kind: Kind, text: String) -> Event {
+        Event { time: self.time.clone(), kind, text, call_id: None, is_error: false, agent: None }
     }
 }
 
@@ -99,12 +96,15 @@ fn text_of(content: Value) -> String {
     match content {
         Value::String(text) => text,
         Value::Array(parts) => {
-            let texts: Vec<_> = parts.into_iter().map(text_of).filter(|text| !text.is_empty()).collect();
-            <[String; 1]>::try_from(texts).map_or_else(|texts| texts.join("\n"), |[only]| only)
+            let mut texts: Vec<_> = parts.into_iter().map(text_of).filter(|text| !text.is_empty()).collect();
+            // Most content has one part, which need not be copied.
+            if texts.len() == 1 { texts.remove(0) } else { texts.join("\n") }
         }
-        Value::Object(mut part) => part.swap_remove("text").map(text_of).unwrap_or_else(|| {
-            if part.get("type").is_some_and(|kind| kind == "image") { "[image]".into() } else { String::new() }
-        }),
+        Value::Object(mut part) => match part.swap_remove("text") {
+            Some(text) => text_of(text),
+            None if part.get("type").is_some_and(|kind| kind == "image") => "[image]".into(),
+            None => String::new(),
+        },
         _ => String::new(),
     }
 }
@@ -141,7 +141,7 @@ trait Format: Sync {
     }
 }
 
-/// The least particular comes last.
+/// In the order that a file is tried for them. The format with the loosest signs comes last.
 const FORMATS: [&dyn Format; 5] = [&pi::Pi, &codex::Codex, &gemini::Gemini, &opencode::Opencode, &claude::Claude];
 
 /// How much of a session to read.
@@ -159,8 +159,10 @@ pub fn read<T: Send>(
     render: &(impl Fn(Event) -> T + Sync),
     take: &mut impl FnMut(Vec<T>) -> Result<bool>,
 ) -> Result<Skipped> {
-    let (mut queue, mut skipped) = (std::collections::VecDeque::from([(session.clone(), None)]), Skipped::default());
-    let mut seen = std::collections::HashSet::from([session.id.clone()]);
+    let mut skipped = Skipped::default();
+    // Each session that is still to be read, with the id of its subagent if it is one's.
+    let mut queue = VecDeque::from([(session.clone(), None)]);
+    let mut seen = HashSet::from([session.id.clone()]);
     while let Some((session, agent)) = queue.pop_front() {
         let (path, _export) = finder.file_of(&session)?;
         let file = File::open(&path).with_context(|| format!("cannot read {}", shown(&path)))?;

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{Read, Seek};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use camino::Utf8Path;
 use serde::Deserialize;
 use serde_json::Value;
@@ -43,18 +43,18 @@ impl Format for Opencode {
             json = String::from_utf8(mended)?;
         }
         let export: Export = serde_json::from_str(crate::text::without_bom(&json))?;
-        let reverted = export.info["revert"]["messageID"].as_str();
-        let is_kept = |message: &&&RawValue| {
-            reverted.is_none_or(|id| {
-                serde_json::from_str::<Value>(message.get()).is_ok_and(|message| message["info"]["id"] != id)
-            })
-        };
-        let span = |message: &&RawValue| Span {
-            offset: (message.get().as_ptr().addr() - json.as_ptr().addr()) as u64,
-            length: message.get().len() as u32,
-        };
-        let mut index =
-            Index { live: export.messages.iter().take_while(is_kept).map(span).collect(), ..Index::default() };
+        // A revert leaves its messages in the export, and names the first of them.
+        let first_reverted = export.info["revert"]["messageID"].as_str();
+        let mut index = Index::default();
+        for message in export.messages.iter().map(|message| message.get()) {
+            if let Some(id) = first_reverted
+                && serde_json::from_str::<Value>(message).is_ok_and(|message| message["info"]["id"] == id)
+            {
+                break;
+            }
+            let offset = message.as_ptr().addr() - json.as_ptr().addr();
+            index.live.push(Span { offset: offset as u64, length: message.len() as u32 });
+        }
         index.skipped.abandoned = export.messages.len() - index.live.len();
         Ok(index)
     }
@@ -68,8 +68,8 @@ impl Format for Opencode {
             match (text(&part["type"]), text(&info["role"])) {
                 ("text", _) if part["synthetic"] == true => events.add(Kind::Context, text(&part["text"])),
                 ("text", "user") => events.add(Kind::User, text(&part["text"])),
-                ("text", _) => events
-                    .add(if info["summary"] == true { Kind::Compaction } else { Kind::Assistant }, text(&part["text"])),
+                ("text", _) if info["summary"] == true => events.add(Kind::Compaction, text(&part["text"])),
+                ("text", _) => events.add(Kind::Assistant, text(&part["text"])),
                 ("tool", _) => {
                     events.call(&part["callID"], &part["tool"], &state["input"]);
                     if let Some(output) = state["output"].as_str().or(state["error"].as_str()) {
@@ -90,15 +90,12 @@ impl Format for Opencode {
                 Vec::new()
             });
         }
-        if which::which("opencode").is_err() {
+        if !finder.places.environment.has_program("opencode") {
             return Ok(Vec::new());
         }
-        let plugin = plugin_in(finder.project());
-        ensure!(
-            plugin.is_none(),
-            "listing opencode's sessions here would run {}; name the session by its id",
-            plugin.unwrap_or_default()
-        );
+        if let Some(plugin) = plugin_in(finder.project()) {
+            bail!("listing opencode's sessions here would run {plugin}; name the session by its id");
+        }
         let mut listed = String::new();
         run(&["session", "list", "--format", "json"], finder.project())?.read_to_string(&mut listed)?;
         let listed = crate::json::parse(listed.as_bytes()).unwrap_or_default();
@@ -124,7 +121,7 @@ fn session(id: &str, updated: jiff::Timestamp) -> Session {
     Session { format: &Opencode, id: id.into(), path: None, updated }
 }
 
-/// From the home folder, where no repository's plugins load.
+/// Has opencode write a session to a temporary file. It runs in the home folder, where no repository's plugins load.
 pub fn export(finder: &Finder, id: &str) -> Result<tempfile::NamedTempFile> {
     ensure!(!id.starts_with('-'), "`{id}` is no session's id");
     run(&["export", id], &finder.places.user.base)

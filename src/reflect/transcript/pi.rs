@@ -11,8 +11,7 @@ use serde_json::Value;
 use super::branch::{Link, Parent, Tree, key};
 use super::find::{Finder, Session};
 use super::{Events, Format, Index, Kind, lines, text_of};
-use crate::config::env_path;
-use crate::files::{self, entries};
+use crate::files::entries;
 use crate::spawn::backend::settings;
 
 pub struct Pi;
@@ -46,7 +45,11 @@ impl Format for Pi {
             Some(id.map(|id| Link { id: key(id), parent, reply: None, is_result: false, is_shown }))
         };
         let mut tree = Tree::default();
-        let damaged = lines::scan(file, parse, |span, link| link.into_iter().for_each(|link| tree.add(span, link)))?;
+        let damaged = lines::scan(file, parse, |span, link| {
+            if let Some(link) = link {
+                tree.add(span, link);
+            }
+        })?;
         Ok(tree.into_index(damaged))
     }
 
@@ -65,7 +68,8 @@ impl Format for Pi {
                 events.result(&message["toolCallId"], text_of(content), message["isError"] == true)
             }
             (_, Some("assistant")) => {
-                for block in if let Value::Array(blocks) = content { blocks } else { vec![content] } {
+                let blocks = if let Value::Array(blocks) = content { blocks } else { vec![content] };
+                for block in blocks {
                     match block["type"].as_str() {
                         Some("toolCall") => events.call(&block["id"], &block["name"], &block["arguments"]),
                         _ => events.add(Kind::Assistant, text_of(block)),
@@ -87,16 +91,17 @@ impl Format for Pi {
     }
 
     fn confirm(&self, finder: &Finder, session: &Session) -> bool {
-        session.peek(|record| record["cwd"].as_str().map(|folder| finder.holds(folder))) == Some(true)
+        finder.was_started_here(session)
     }
 }
 
 /// The folders that the environment, the user's settings or the project's have pi keep its sessions in.
 fn chosen_folders(finder: &Finder) -> Result<BTreeSet<Utf8PathBuf>> {
-    let home = &finder.places.user.base;
-    let mut folders = BTreeSet::from_iter(env_path("PI_CODING_AGENT_SESSION_DIR", home)?);
+    let environment = &finder.places.environment;
+    let home = &environment.home;
+    let mut folders = BTreeSet::from_iter(environment.folder("PI_CODING_AGENT_SESSION_DIR")?);
     // A relative path is taken from where pi was started.
-    for start in [finder.project(), files::current_dir()?] {
+    for start in [finder.project(), &environment.current_folder] {
         for path in [finder.folder_of(&Pi)?.join("settings.json"), start.join(".pi/settings.json")] {
             if let Some(folder) = settings::read(&path).unwrap_or_default()["sessionDir"].as_str() {
                 let folder = folder.strip_prefix("~/").map_or_else(|| start.join(folder), |rest| home.join(rest));
@@ -109,11 +114,13 @@ fn chosen_folders(finder: &Finder) -> Result<BTreeSet<Utf8PathBuf>> {
 
 /// `/skill:g task` is stored with the skill's text in front of the task.
 fn add_typed(text: String, events: &mut Events) {
-    match text.strip_prefix("<skill name=\"").and_then(|rest| rest.split_once('"')).zip(text.split_once("\n</skill>")) {
-        Some(((name, _), (skill, task))) => {
-            events.add(Kind::User, format!("/{name} {}", task.trim()).trim());
-            events.add(Kind::Context, skill);
-        }
-        None => events.add(Kind::User, text),
+    if let Some(rest) = text.strip_prefix("<skill name=\"")
+        && let Some((name, _)) = rest.split_once('"')
+        && let Some((skill, task)) = text.split_once("\n</skill>")
+    {
+        events.add(Kind::User, format!("/{name} {}", task.trim()).trim());
+        events.add(Kind::Context, skill);
+    } else {
+        events.add(Kind::User, text);
     }
 }

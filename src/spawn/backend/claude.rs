@@ -7,7 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::{Value, json};
 
 use super::{Access, Backend, Job, Launch, Trial, settings};
-use crate::config::{Site, env_path};
+use crate::config::Site;
 use crate::files;
 use crate::json::{items, text};
 use crate::spawn::confine::StandIn;
@@ -178,12 +178,12 @@ fn run_headless(launch: &mut Launch, job: &Job, own_settings: &Value) -> Result<
 }
 
 fn own_folder(user: &Site) -> Result<Utf8PathBuf> {
-    Ok(env_path(FOLDER_VARIABLE, &user.base)?.unwrap_or_else(|| user.base.join(".claude")))
+    Ok(user.environment.folder(FOLDER_VARIABLE)?.unwrap_or_else(|| user.base.join(".claude")))
 }
 
 /// The file that records the account, and the projects that the user trusts.
 fn state_file(user: &Site) -> Result<Utf8PathBuf> {
-    Ok(env_path(FOLDER_VARIABLE, &user.base)?.unwrap_or_else(|| user.base.clone()).join(".claude.json"))
+    Ok(user.environment.folder(FOLDER_VARIABLE)?.unwrap_or_else(|| user.base.clone()).join(".claude.json"))
 }
 
 /// What the project's settings say of the provider and the model.

@@ -8,7 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::{Value, json};
 
 use super::{Access, Backend, Job, Launch, Trial, Workplace, guard, refuse, settings};
-use crate::config::{Site, env_path};
+use crate::config::Site;
 use crate::files::{self, Digest};
 use crate::json::{items, text};
 use crate::limits;
@@ -243,7 +243,7 @@ impl Backend for Gemini {
 
 /// The folder that holds the user's `.gemini`.
 fn own_home(user: &Site) -> Result<Utf8PathBuf> {
-    Ok(env_path(HOME_VARIABLE, &user.base)?.unwrap_or_else(|| user.base.clone()))
+    Ok(user.environment.folder(HOME_VARIABLE)?.unwrap_or_else(|| user.base.clone()))
 }
 
 /// Gemini CLI takes the first `.env` from the project upwards, and anyone can put one into the temporary folder.
@@ -343,7 +343,7 @@ fn is_trusted(folder: &Utf8Path, user: &Site, user_settings: &Value) -> Result<b
         return Ok(true);
     }
     let default = own_home(user)?.join(".gemini/trustedFolders.json");
-    let rules = settings::read(&env_path("GEMINI_CLI_TRUSTED_FOLDERS_PATH", &user.base)?.unwrap_or(default))?;
+    let rules = settings::read(&user.environment.folder("GEMINI_CLI_TRUSTED_FOLDERS_PATH")?.unwrap_or(default))?;
     let covers = |(path, level): &(&String, &Value)| {
         let path = Utf8Path::new(path);
         let covered = if *level == "TRUST_PARENT" { path.parent().unwrap_or(path) } else { path };

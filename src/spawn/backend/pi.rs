@@ -8,7 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::{Map, Value};
 
 use super::{Access, Backend, Job, Launch, Trial, guard, refuse, settings};
-use crate::config::{Site, env_path};
+use crate::config::Site;
 use crate::error::hinted;
 use crate::json::{items, text};
 use crate::spawn::confine::StandIn;
@@ -123,7 +123,7 @@ impl Pi {
 }
 
 fn own_folder(user: &Site) -> Result<Utf8PathBuf> {
-    Ok(env_path(FOLDER_VARIABLE, &user.base)?.unwrap_or_else(|| user.base.join(".pi/agent")))
+    Ok(user.environment.folder(FOLDER_VARIABLE)?.unwrap_or_else(|| user.base.join(".pi/agent")))
 }
 
 /// Names even the user's default model: left to itself, pi takes any other provider when that one is not signed in.

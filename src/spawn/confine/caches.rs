@@ -3,7 +3,7 @@
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::config::{Site, env_path};
+use crate::config::Site;
 use crate::{files, limits, platform};
 
 /// Variables that would lead a tool away from its cache here, or its output away from the workspace.
@@ -63,7 +63,7 @@ pub fn prepare(user: &Site, folder: &Utf8Path, writable: &[Utf8PathBuf]) -> Resu
     let root = user.make_state("caches")?.canonicalize_utf8()?;
     let mut caches = Caches::default();
     for cache in CACHES {
-        let own = env_path(cache.variable, &user.base)?.unwrap_or_else(|| user.base.join(cache.default));
+        let own = user.environment.folder(cache.variable)?.unwrap_or_else(|| user.base.join(cache.default));
         let real = files::resolve(&own).unwrap_or_else(|_| own.clone());
         if writable.iter().any(|allowed| real.starts_with(allowed)) {
             continue;

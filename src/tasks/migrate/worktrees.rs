@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::config::Site;
 use crate::platform::{self, Identity};
 use crate::tasks::model::Owner;
 use crate::tasks::repository::{Difference, Index, Kind, ObjectId, Project, Repository};
@@ -113,7 +112,7 @@ fn find(queue: &Queue, old: &Task) -> Result<Option<Utf8PathBuf>> {
         // A copy of a project must leave the original its worktrees.
         let owner = files::read_optional(&folder.join("project"), limits::CONFIG_BYTES)?.unwrap_or_default();
         let owner = Utf8PathBuf::from(String::from_utf8(owner)?);
-        if owner == queue.places.project.base || !Site::project(&owner).state(STORE_FILE)?.exists() {
+        if owner == queue.places.project.base || !queue.places.user.project_at(&owner).state(STORE_FILE)?.exists() {
             return Ok(Some(worktree));
         }
     }

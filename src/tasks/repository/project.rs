@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::objects::split_listing;
 use super::{Entry, GitPath, Kind, ObjectId, fields};
-use crate::config::env_path;
+use crate::config::Environment;
 use crate::error::hinted;
 use crate::git::{self, Git};
 use crate::{files, limits};
@@ -108,8 +108,8 @@ impl Project {
     }
 
     /// The user's ignore rules that are in no `.gitignore`.
-    pub fn private_ignore_rules(&self, home: &Utf8Path) -> Result<Vec<u8>> {
-        let config_home = env_path("XDG_CONFIG_HOME", home)?.unwrap_or_else(|| home.join(".config"));
+    pub fn private_ignore_rules(&self, environment: &Environment) -> Result<Vec<u8>> {
+        let config_home = environment.folder("XDG_CONFIG_HOME")?.unwrap_or_else(|| environment.home.join(".config"));
         let usual = format!("--default={config_home}/git/ignore");
         let global = self.top.join(self.git(&["config", "--type=path", &usual, "core.excludesFile"]).text()?);
         let mut rules = Vec::new();

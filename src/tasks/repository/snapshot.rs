@@ -43,7 +43,7 @@ impl Queue {
         self.require_project(&project.top)?;
         let _one_at_a_time = self.lock("snapshot")?;
         repository.copy_history(project)?;
-        files::publish(&repository.folder.join(EXCLUDES), &project.private_ignore_rules(&self.places.user.base)?)?;
+        files::publish(&repository.folder.join(EXCLUDES), &project.private_ignore_rules(&self.places.environment)?)?;
         repository.read_files(project, also)
     }
 

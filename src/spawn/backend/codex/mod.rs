@@ -11,7 +11,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
 use super::{Access, Backend, Job, Launch, Trial};
-use crate::config::{Site, env_path, read_toml};
+use crate::config::{Site, read_toml};
 use crate::git::Git;
 use crate::json::text;
 use crate::spawn::confine::{Confinement, StandIn};
@@ -253,7 +253,7 @@ fn borrowed_objects(root: &Utf8Path) -> Vec<Utf8PathBuf> {
 }
 
 fn own_folder(user: &Site) -> Result<Utf8PathBuf> {
-    Ok(env_path("CODEX_HOME", &user.base)?.unwrap_or_else(|| user.base.join(".codex")))
+    Ok(user.environment.folder("CODEX_HOME")?.unwrap_or_else(|| user.base.join(".codex")))
 }
 
 /// The entry file of each skill that the user has installed. Codex also finds those in a linked clone of a collection.

@@ -10,7 +10,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::{Value, json};
 
 use super::{Access, Backend, Job, Launch, Trial, guard, refuse, settings};
-use crate::config::{Site, env_path};
+use crate::config::Site;
 use crate::json::{items, text};
 use crate::spawn::confine::StandIn;
 use crate::spawn::reading::Reading;
@@ -164,7 +164,7 @@ fn run_headless(launch: &mut Launch, job: &Job, permissions: &Value) -> Result<(
 }
 
 fn base_folder((variable, default): Base, user: &Site) -> Result<Utf8PathBuf> {
-    Ok(env_path(variable, &user.base)?.unwrap_or_else(|| user.base.join(default)))
+    Ok(user.environment.folder(variable)?.unwrap_or_else(|| user.base.join(default)))
 }
 
 fn own_inline_config() -> Result<Value> {

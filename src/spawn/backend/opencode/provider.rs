@@ -6,7 +6,7 @@ use rusqlite::{Connection, OpenFlags};
 use serde_json::{Value, json};
 
 use super::{CONFIG, DATA, Job, STATE, TITLE, base_folder, config_files};
-use crate::config::{Site, env_path};
+use crate::config::Site;
 use crate::error::hinted;
 use crate::files::{self, shown};
 use crate::json::{items, text};
@@ -77,11 +77,11 @@ pub fn is_chosen_in(config: &Value) -> bool {
 fn user_config_files(user: &Site) -> Result<Vec<Utf8PathBuf>> {
     let own = base_folder(CONFIG, user)?.join("opencode");
     let mut paths = vec![own.join("config.json")];
-    let folders = [Some(own), Some(user.base.join(".opencode")), env_path("OPENCODE_CONFIG_DIR", &user.base)?];
+    let folders = [Some(own), Some(user.base.join(".opencode")), user.environment.folder("OPENCODE_CONFIG_DIR")?];
     for folder in folders.into_iter().flatten() {
         paths.extend(["opencode.json", "opencode.jsonc"].map(|name| folder.join(name)));
     }
-    paths.extend(env_path("OPENCODE_CONFIG", &user.base)?);
+    paths.extend(user.environment.folder("OPENCODE_CONFIG")?);
     Ok(paths)
 }
 
