@@ -4,9 +4,9 @@ use crate::config::{Scope, Vars};
 use crate::diagnostic::fault;
 use crate::files::FileCache;
 use crate::pack::remote::Remote;
-use crate::pack::{Header, LoadOptions, Pack};
+use crate::pack::{Header, LoadOptions, Pack, PackSource};
 use crate::render::Setting;
-use crate::{ADAPTERS, check, cli, files, render, write};
+use crate::{ADAPTERS, PLACES, check, cli, files, render, write};
 
 /// A repair leaves no flaw, and changes no value.
 pub fn header(bytes: &[u8]) {
@@ -45,12 +45,9 @@ fn lint_fix_and_render() {
     let root = files::current_dir().unwrap().join("pack");
     let load = || Pack::load(Some(&root), &LoadOptions::new(&FileCache::empty())).unwrap();
     let pack = load();
-    let Ok(findings) = check::check(
-        &pack,
-        "pack.toml",
-        setting,
-        check::Wanted { graph: true, playbook_costs: true, skill_losses: true },
-    ) else {
+    let Ok(findings) =
+        check::check(&pack, "pack.toml", setting, check::Wanted { graph: true, costs: true, skill_losses: true })
+    else {
         return;
     };
     findings.diagnostics.iter().for_each(|found| drop(cli::ui::diagnostic(found)));
@@ -70,4 +67,19 @@ pub fn address(bytes: &[u8]) {
     let Ok(Some(remote)) = Remote::parse(&String::from_utf8_lossy(bytes)) else { return };
     assert!(!remote.url.starts_with('-'));
     assert_eq!(Remote::parse(&remote.id()).unwrap().map(|again| again.id()), Some(remote.id()));
+}
+
+/// The same for any source as it is typed, such as `owner/repo` or a page's address. No password reaches the id.
+pub fn source(bytes: &[u8]) {
+    let parse = |text: &str| PackSource::parse(text, &PLACES.project.base);
+    let typed = String::from_utf8_lossy(bytes);
+    if let Ok(source @ PackSource::Git(_)) = parse(&typed) {
+        assert_eq!(parse(&source.id(&PLACES.project)).unwrap(), source);
+        assert!(!["", ".", ".."].contains(&source.short_name().as_str()));
+    }
+    if !typed.contains("hunter2")
+        && let Ok(source @ PackSource::Git(_)) = parse(&format!("https://me:hunter2@{typed}"))
+    {
+        assert!(!source.id(&PLACES.project).contains("hunter2"));
+    }
 }

@@ -5,30 +5,34 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::cost::{self, Cost};
+use super::cost::Cost;
 use super::names::Names;
 use super::unit::Unit;
-use super::{Findings, Losses, Wanted, check_unit};
+use super::{Findings, Losses, Wanted, check_unit, every_turn};
 use crate::adapter::Adapter;
 use crate::config::Scope;
 use crate::diagnostic::{Diagnostic, fault};
 use crate::error::Faults;
 use crate::files::shown;
-use crate::pack::{Collection, Content, Item, Pack};
+use crate::pack::{Collection, Content, Item, Pack, Skill};
 use crate::render::{self, Output, Setting};
 
 pub fn check(pack: &Pack, collection: &Collection, setting: Setting, wanted: Wanted) -> Result<Findings> {
     let names = Names::of(collection);
     let mut findings = check_unit(&Unit::of_layout(collection, setting.adapters), pack, wanted);
 
+    let harnesses = setting.adapters.among(&pack.harnesses);
     let check_skill = |skill| {
         let unit = Unit::of_skill(collection, skill, &names, setting.adapters)?;
-        Ok((unit.entry().map_or(0, |(_, header)| cost::advertised_bytes(header)), check_unit(&unit, pack, wanted)))
+        let costs: Vec<_> = harnesses.iter().map(|adapter| skill_cost(&unit, skill, adapter)).collect();
+        Ok((check_unit(&unit, pack, wanted), costs))
     };
-    let mut skill_bytes = 0;
-    for (bytes, found) in collection.skills.par_iter().map(check_skill).collect::<Result<Vec<_>>>()? {
-        skill_bytes += bytes;
+    let mut skill_bytes = vec![0; harnesses.len()];
+    for (found, costs) in collection.skills.par_iter().map(check_skill).collect::<Result<Vec<_>>>()? {
         findings.absorb(found);
+        for (total, bytes) in skill_bytes.iter_mut().zip(costs) {
+            *total += bytes;
+        }
     }
 
     let mut items_by_file: BTreeMap<&str, Vec<&Item>> = BTreeMap::new();
@@ -41,15 +45,18 @@ pub fn check(pack: &Pack, collection: &Collection, setting: Setting, wanted: Wan
         findings.absorb(found);
     }
 
-    let advertised = cost::Advertised::of(collection, skill_bytes);
     let to_render = part_to_render(collection, wanted);
-    let render_for =
-        |adapter| (adapter, to_render.as_ref().map_or(Ok(Output::default()), |part| render(part, adapter, setting)));
-    let harnesses = setting.adapters.among(&pack.harnesses);
-    for (adapter, rendered) in harnesses.into_par_iter().map(render_for).collect::<Vec<_>>() {
+    let render_for = |adapter: &&Adapter| match &to_render {
+        Some(part) => render(part, adapter, setting),
+        None => Ok(Output::default()),
+    };
+    let outputs: Vec<_> = harnesses.par_iter().map(render_for).collect();
+    for ((adapter, rendered), skill_bytes) in harnesses.iter().zip(outputs).zip(skill_bytes) {
         match rendered {
             Ok(output) => {
-                findings.costs.push(Cost::of_collection(&advertised, adapter, &output));
+                if wanted.costs {
+                    findings.costs.push(Cost::of_collection(skill_bytes, adapter, &output));
+                }
                 let (harness, title) = (adapter.name.clone(), adapter.title.clone());
                 findings.losses.push(Losses { harness, title, losses: output.losses });
             }
@@ -59,6 +66,16 @@ pub fn check(pack: &Pack, collection: &Collection, setting: Setting, wanted: Wan
     findings.skills = collection.skills.len();
     findings.items = collection.items.len();
     Ok(findings)
+}
+
+/// The bytes that a skill adds to every turn in one harness.
+fn skill_cost(unit: &Unit, skill: &Skill, adapter: &Adapter) -> usize {
+    match (&skill.header, unit.entry()) {
+        (Some(facts), Some((_, header))) if adapter.is_among(&facts.harnesses) => {
+            every_turn::skill_bytes(adapter, &skill.name, header)
+        }
+        _ => 0,
+    }
 }
 
 /// A skill is copied as it is, so skills are rendered only for their templates, or where their losses are asked for.

@@ -5,13 +5,12 @@ use std::collections::HashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::every_turn;
 use super::reach::Reached;
 use super::unit::Unit;
 use crate::adapter::Adapter;
-use crate::pack::header::HIDE_KEY;
-use crate::pack::{Body, Collection, Header, Kind, Part, RouterPack};
+use crate::pack::{Kind, Part, RouterPack};
 use crate::render::Output;
-use crate::slot::Content;
 
 pub const ROUTER_BUDGET: usize = 3072;
 pub const EVERY_TURN_BUDGET: usize = 300;
@@ -56,31 +55,6 @@ pub struct Kinds {
     pub hooks: usize,
 }
 
-/// The bytes of a collection's names and descriptions, by kind.
-#[derive(Default)]
-pub struct Advertised {
-    skills: usize,
-    commands: usize,
-    agents: usize,
-}
-
-impl Advertised {
-    pub fn of(collection: &Collection, skills: usize) -> Self {
-        let mut advertised = Self { skills, ..Self::default() };
-        for item in &collection.items {
-            let (Body::Command(blob) | Body::Agent(blob)) = &item.body else { continue };
-            let header = Header::parse("", &blob.bytes().unwrap_or_default()).unwrap_or_default();
-            let bytes = item.name.len() + header.get("description").map_or(0, str::len);
-            match item.kind() {
-                Kind::Agent => advertised.agents += bytes,
-                _ if header.switch(HIDE_KEY) == Some(true) => {}
-                _ => advertised.commands += bytes,
-            }
-        }
-        advertised
-    }
-}
-
 #[derive(Clone, Serialize, JsonSchema)]
 pub struct PlaybookCost {
     pub name: String,
@@ -91,32 +65,31 @@ pub struct PlaybookCost {
 }
 
 impl Cost {
-    pub fn of(unit: &Unit, pack: &RouterPack, adapter: &Adapter, output: &Output) -> Self {
-        let glue = adapter
-            .glue
-            .iter()
-            .filter(|glue| glue.advertised)
-            .filter_map(|glue| Some(output.files().find(|(path, _)| *path == glue.path(&pack.name))?.1));
-        let advertised = unit.files.get(&pack.router).copied().into_iter().chain(glue);
-        let headers = advertised.filter_map(|blob| Header::parse("", &blob.bytes().ok()?).ok());
+    pub fn of_router(unit: &Unit, pack: &RouterPack, adapter: &Adapter, output: &Output) -> Self {
+        let mut listed_pages = Vec::from_iter(unit.files.get(&pack.router).copied());
+        for glue in adapter.glue.iter().filter(|glue| glue.advertised) {
+            let glue_path = glue.path(&pack.name);
+            listed_pages.extend(output.files().find(|(path, _)| *path == glue_path).map(|(_, page)| page));
+        }
+        let headers = listed_pages.into_iter().filter_map(|page| every_turn::header_of(page));
+        let listed = headers.map(|header| every_turn::listed_bytes(header.get("name").unwrap_or_default(), &header));
         Self {
             harness: adapter.name.clone(),
-            every_turn: Size::of(headers.map(|header| advertised_bytes(&header)).sum()),
+            every_turn: Size::of(listed.sum()),
             router: Size::of(size(unit, &pack.router)),
             ..Self::default()
         }
     }
 
-    pub fn of_collection(advertised: &Advertised, adapter: &Adapter, output: &Output) -> Self {
+    /// The skills' bytes are given, since `check` renders skills only where it has to.
+    pub fn of_collection(skill_bytes: usize, adapter: &Adapter, output: &Output) -> Self {
         let of_kind = |kind: Kind| output.items.iter().filter(move |item| item.kind == kind);
-        // Only a harness whose model can start a command has a key to hide one from it.
-        let shows_commands = adapter.commands.as_ref().is_some_and(|commands| commands.file.takes(HIDE_KEY));
-        let rules = of_kind(Kind::Rule).flat_map(|rule| &rule.slots).map(|(_, content)| rule_bytes(content, adapter));
+        let size_of = |kind: Kind| Size::of(of_kind(kind).map(|item| every_turn::item_bytes(adapter, item)).sum());
         let kinds = Kinds {
-            skills: Size::of(advertised.skills),
-            commands: Size::of(if shows_commands { advertised.commands } else { 0 }),
-            agents: Size::of(advertised.agents),
-            rules: Size::of(rules.sum()),
+            skills: Size::of(skill_bytes),
+            commands: size_of(Kind::Command),
+            agents: size_of(Kind::Agent),
+            rules: size_of(Kind::Rule),
             servers: of_kind(Kind::Mcp).count(),
             hooks: of_kind(Kind::Hook).count(),
         };
@@ -125,34 +98,23 @@ impl Cost {
     }
 }
 
-/// What a rule's section or file adds to every turn. A file for some paths is loaded only with those.
-fn rule_bytes(content: &Content, adapter: &Adapter) -> usize {
-    let (Some(blob), Some(files)) = (content.as_blob(), adapter.rules.as_ref().and_then(|rules| rules.files.as_ref()))
-    else {
-        return content.as_value().map_or(0, |section| crate::json::text(section).len());
-    };
-    let bytes = blob.bytes().unwrap_or_default();
-    let header = Header::parse("", &bytes).unwrap_or_default();
-    let always_holds = header.to_json().get(&files.globs_key) == files.without_globs.get(&files.globs_key);
-    if always_holds { bytes.len() - header.text.len() } else { 0 }
-}
-
 pub fn of_playbooks(unit: &Unit, pack: &RouterPack) -> Vec<PlaybookCost> {
     let links = unit.links(pack);
     let sizes: Vec<_> = links.files.iter().map(|path| size(unit, path)).collect();
-    let (circles, mut totals) = (links.circles(), HashMap::new());
-    let playbook = |(name, path, _): (&str, &str, _)| {
-        let start = links.position(path)?;
-        let total = || links.reached([start]).fold((0, 0), |(count, bytes), file| (count + 1, bytes + sizes[file]));
-        let (count, bytes) = *totals.entry(circles[start]).or_insert_with(total);
+    let circles = links.circles();
+    // The playbooks of one circle reach the same files, so each circle is walked once.
+    let mut totals_by_circle = HashMap::new();
+    let mut costs = Vec::new();
+    for (name, path, _) in pack.parts(Part::Playbook) {
+        let Some(start) = links.position(path) else { continue };
+        let (count, bytes) = *totals_by_circle.entry(circles[start]).or_insert_with(|| {
+            let reached: Vec<usize> = links.reached([start]).map(|file| sizes[file]).collect();
+            (reached.len(), reached.iter().sum())
+        });
         let files = Reached { links: links.clone(), start, count };
-        Some(PlaybookCost { name: name.into(), size: Size::of(bytes), files })
-    };
-    pack.parts(Part::Playbook).filter_map(playbook).collect()
-}
-
-pub fn advertised_bytes(header: &Header) -> usize {
-    ["name", "description"].iter().filter_map(|key| header.get(key)).map(str::len).sum()
+        costs.push(PlaybookCost { name: name.into(), size: Size::of(bytes), files });
+    }
+    costs
 }
 
 pub fn size(unit: &Unit, path: &str) -> usize {

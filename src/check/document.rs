@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::ops::{Deref, Range};
 
-use crate::files::{self};
+use crate::files;
 use crate::pack::markdown::Outline;
 use crate::pack::{ENTRY_FILE, Header, Part};
 use crate::render::Page;
@@ -49,15 +49,18 @@ impl Document {
     /// The id that a numbered item opens with, such as `build.plan`.
     pub fn step_id(&self, step: &Range<usize>) -> Option<Range<usize>> {
         let spans = &self.outline.code_spans;
-        let first =
-            spans.get(spans.partition_point(|span| span.start < step.start)).filter(|span| span.end <= step.end)?;
+        let first = spans.get(spans.partition_point(|span| span.start < step.start))?;
+        if first.end > step.end {
+            return None;
+        }
         let opens_the_item =
             self.slice(&(step.start..first.start)).chars().all(|c| c.is_ascii_digit() || ".)` \t*".contains(c));
         let is_word =
             |word: &str| !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || c == '-' || c == '_');
         let id = self.slice(first);
-        (opens_the_item && id.split('.').all(is_word) && (id.contains('.') || self.part == Part::Playbook))
-            .then(|| first.clone())
+        // Outside a playbook, an item may well open with any other word of code.
+        let is_an_id = id.split('.').all(is_word) && (id.contains('.') || self.part == Part::Playbook);
+        if opens_the_item && is_an_id { Some(first.clone()) } else { None }
     }
 
     /// Whether `at` lies in a block of Markdown that the page shows, as its author meant it. To a parser, such a block ends
@@ -67,11 +70,11 @@ impl Document {
         blocks.get(blocks.partition_point(|block| block.end <= at)).is_some_and(|block| block.contains(&at))
     }
 
-    /// Whether it keeps naming one of the files that a pack is made of, other than in links.
+    /// Whether it names one of the files that a pack is made of three times or more, other than in links.
     pub fn is_about_writing_packs(&self) -> bool {
         let keeps_naming = |file: &str| {
-            let mut mentions = self.text().match_indices(file).map(|(at, _)| &self.text()[at + file.len()..]);
-            (0..3).all(|_| mentions.any(|after| !after.starts_with([')', ']', '#'])))
+            let after_each_mention = self.text().split(file).skip(1);
+            after_each_mention.filter(|after| !after.starts_with([')', ']', '#'])).count() >= 3
         };
         *self
             .is_about_writing_packs
@@ -87,7 +90,8 @@ pub fn is_too_large(page: &str) -> bool {
     page.len() as u64 > crate::limits::PAGE_BYTES
 }
 
-/// A fence opens a block if it names a language, or follows a colon. Any other closes the innermost.
+/// The code blocks that show Markdown. Inside one, a fence opens a further block if it names a language or follows a
+/// colon. Any other fence closes the innermost block.
 fn shown_markdown(text: &str) -> Vec<Range<usize>> {
     let (mut blocks, mut start, mut depth, mut at) = (Vec::new(), 0, 0, 0);
     for line in text.split_inclusive('\n') {

@@ -14,21 +14,16 @@ pub fn of_unit(unit: &Unit) -> Graph {
         |path: &str| unit.skill().and_then(|skill| markdown::follow(&skill.name, path)).unwrap_or_else(|| path.into());
     let mut graph = Graph::new();
     for document in &unit.documents {
-        let mut listed = Vec::new();
-        if document.part == Part::Router {
-            listed.extend(unit.parts(Part::Playbook).map(|playbook| playbook.path.clone()));
-        }
-        let as_files = |path: String| {
+        let mut targets = Vec::new();
+        for path in unit.references(document) {
             let inside: Vec<_> = unit.files_in(&path).cloned().collect();
-            if inside.is_empty() { vec![path] } else { inside }
-        };
-        let targets = unit
-            .references(document)
-            .into_iter()
-            .flat_map(as_files)
-            .chain(listed)
-            .filter(|target| *target != document.path);
-        graph.insert(name(&document.path), targets.map(|target| name(&target)).collect());
+            if inside.is_empty() { targets.push(path) } else { targets.extend(inside) }
+        }
+        if document.part == Part::Router {
+            targets.extend(unit.parts(Part::Playbook).map(|playbook| playbook.path.clone()));
+        }
+        targets.retain(|target| *target != document.path);
+        graph.insert(name(&document.path), targets.iter().map(|target| name(target)).collect());
     }
     graph
 }
@@ -42,8 +37,10 @@ pub fn to_mermaid(graph: &Graph) -> String {
             |c: char| if c.is_alphanumeric() || "/.-_ ".contains(c) { c.into() } else { format!("#{};", u32::from(c)) };
         writeln!(text, "  n{id}[\"{}\"]", name.chars().map(escape).collect::<String>()).ok();
     }
-    for (from, to) in graph.iter().flat_map(|(from, targets)| targets.iter().map(move |to| (from, to))) {
-        writeln!(text, "  n{} --> n{}", ids[from], ids[to]).ok();
+    for (from, targets) in graph {
+        for to in targets {
+            writeln!(text, "  n{} --> n{}", ids[from], ids[to]).ok();
+        }
     }
     text
 }

@@ -11,6 +11,7 @@ mod reach;
 pub mod report;
 pub mod rules;
 mod settings;
+mod silencing;
 mod targets;
 mod unit;
 mod vocabulary;
@@ -29,11 +30,11 @@ use crate::render::{Loss, RouterRenderer, Setting};
 pub struct Findings {
     /// Sorted by file and position.
     pub diagnostics: Vec<Diagnostic>,
-    /// For each harness.
+    /// One for each harness.
     pub costs: Vec<Cost>,
     pub losses: Vec<Losses>,
     pub skills: usize,
-    /// Of the other kinds.
+    /// How many commands, subagents, rules, servers and hooks were checked.
     pub items: usize,
     /// Empty unless it was asked for.
     pub graph: Graph,
@@ -70,7 +71,8 @@ impl Findings {
 #[derive(Clone, Copy)]
 pub struct Wanted {
     pub graph: bool,
-    pub playbook_costs: bool,
+    /// Without this, only what the budget of a router needs is measured.
+    pub costs: bool,
     pub skill_losses: bool,
 }
 
@@ -123,7 +125,10 @@ fn check_router(pack: &Pack, router: &RouterPack, setting: Setting, wanted: Want
     for found in harnesses.into_par_iter().map(check_harness).collect::<Result<Vec<_>>>()? {
         findings.absorb(found);
     }
-    findings.diagnostics.extend(setting.adapters.iter().take(1).flat_map(|adapter| renderer.undefined_names(adapter)));
+    // Every harness defines the same names, so any one of them shows which are undefined.
+    if let Some(adapter) = setting.adapters.iter().next() {
+        findings.diagnostics.extend(renderer.undefined_names(adapter));
+    }
     Ok(findings)
 }
 
@@ -133,7 +138,7 @@ fn check_unit(unit: &Unit, pack: &Pack, wanted: Wanted) -> Findings {
         findings.graph = graph::of_unit(unit);
     }
     if let Some(router) = unit.router() {
-        let playbooks = if wanted.playbook_costs { cost::of_playbooks(unit, router.pack) } else { Vec::new() };
+        let playbooks = if wanted.costs { cost::of_playbooks(unit, router.pack) } else { Vec::new() };
         findings.costs.push(Cost { playbooks, ..router.cost.clone() });
     }
     findings

@@ -1,13 +1,12 @@
 //! The names by which the pages of a collection can refer to its skills and items.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::OnceLock;
 
-use crate::files::join;
+use super::targets::CANDIDATES;
+use crate::files::{self, join};
 use crate::pack::{Body, Collection, Header, Kind};
 use crate::{render, text};
-
-/// How many names a guess looks through.
-const CANDIDATES: usize = 2000;
 
 pub struct Names<'a> {
     collection: &'a Collection,
@@ -15,6 +14,8 @@ pub struct Names<'a> {
     folders: HashMap<&'a str, &'a str>,
     /// Each `plugin:name`.
     full: BTreeSet<String>,
+    /// Each name that something has within its plugin. Few pages need these, so they are gathered on first use.
+    bare: OnceLock<HashSet<String>>,
 }
 
 impl<'a> Names<'a> {
@@ -41,16 +42,18 @@ impl<'a> Names<'a> {
             }
         }
         full.retain(|name| name.contains(':'));
-        Self { collection, folders, full }
+        Self { collection, folders, full, bare: OnceLock::new() }
     }
 
     pub fn has_plugins(&self) -> bool {
         !self.folders.is_empty()
     }
 
-    /// Whether `plugin:name` is of one of the pack's plugins, and that has no such thing.
+    /// Whether a name should be the pack's, and is not. `plugin:name` should if the plugin is one of the pack's.
     pub fn lacks(&self, full_name: &str) -> bool {
-        let Some((plugin, name)) = full_name.split_once(':') else { return false };
+        let Some((plugin, name)) = full_name.split_once(':') else {
+            return !self.bare.get_or_init(|| self.bare_names()).contains(full_name);
+        };
         let Some(folder) = self.folders.get(plugin) else { return false };
         // What `--only` leaves out, or what cannot be read, is still there. A workflow's name lies in its code.
         let is_on_disk = || {
@@ -68,6 +71,22 @@ impl<'a> Names<'a> {
         !self.full.contains(full_name) && !self.full.contains(before_any_dot) && !is_on_disk()
     }
 
+    fn bare_names(&self) -> HashSet<String> {
+        let Collection { skills, items, root, .. } = self.collection;
+        let mut names = HashSet::new();
+        names.extend(self.full.iter().filter_map(|full_name| full_name.rsplit(':').next()).map(String::from));
+        names.extend(skills.iter().map(|skill| skill.own_name.clone()));
+        names.extend(items.iter().map(|item| item.own_name.clone()));
+        // What `--only` leaves out, or what cannot be read, is still there.
+        for plugin_folder in self.folders.values() {
+            for folder in ["skills", "commands", "agents"] {
+                let entries = files::entries(&root.join(join(plugin_folder, folder)));
+                names.extend(entries.filter_map(|path| Some(path.file_name()?.trim_end_matches(".md").to_owned())));
+            }
+        }
+        names
+    }
+
     /// What an unknown `plugin:name` may stand for: that name in another plugin, or one spelt like it.
     pub fn meant_by(&self, full_name: &str) -> Option<&str> {
         let (plugin, name) = full_name.split_once(':')?;
@@ -80,23 +99,15 @@ impl<'a> Names<'a> {
         self.full.iter().take(CANDIDATES).find(has_that_name).map(String::as_str)
     }
 
-    /// The pack's skill or subagent that a bare name is a misspelling of. Any other may be the harness's, or another pack's.
+    /// The pack's skill or subagent that a bare name is a misspelling of.
     pub fn misspelt(&self, kind: Kind, name: &str) -> Option<&'a str> {
         let Collection { skills, items, .. } = self.collection;
-        let known: Vec<&str> = match kind {
-            Kind::Skill => skills.iter().map(|skill| skill.own_name.as_str()).take(CANDIDATES + 1).collect(),
-            _ => items
-                .iter()
-                .take(CANDIDATES + 1)
-                .filter(|item| item.kind() == kind)
-                .map(|item| &*item.own_name)
-                .collect(),
-        };
-        let is_cut_short = if kind == Kind::Skill { skills.len() } else { items.len() } > CANDIDATES;
-        if is_cut_short || known.contains(&name) {
-            return None;
-        }
         // `code-review` and `code-reviewer` are two names, so only one slip counts.
-        known.into_iter().find(|known| strsim::osa_distance(known, name) == 1)
+        let is_one_slip_away = |known: &&str| strsim::osa_distance(known, name) == 1;
+        if kind == Kind::Skill {
+            return skills.iter().take(CANDIDATES).map(|skill| skill.own_name.as_str()).find(is_one_slip_away);
+        }
+        let of_that_kind = items.iter().take(CANDIDATES).filter(|item| item.kind() == kind);
+        of_that_kind.map(|item| item.own_name.as_str()).find(is_one_slip_away)
     }
 }

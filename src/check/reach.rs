@@ -48,17 +48,19 @@ impl Links {
         walk.discovered.into_ones().take_while(|node| *node < self.files.len())
     }
 
-    /// For each file, a number that it shares with those that it leads to and back from. They reach the same files.
+    /// For each file, the number of its circle: the files that all lead to one another, and so reach the same files.
     pub fn circles(&self) -> Vec<usize> {
         let mut circles = vec![0; self.graph.node_count()];
         for (number, nodes) in kosaraju_scc(&self.graph).into_iter().enumerate() {
-            nodes.into_iter().for_each(|node| circles[node.index()] = number);
+            for node in nodes {
+                circles[node.index()] = number;
+            }
         }
         circles
     }
 }
 
-/// The files that one leads to. They are listed only as they are printed, since each playbook may lead to all.
+/// The files that a playbook leads to. They are listed only as they are printed, since each playbook may lead to all.
 #[derive(Clone)]
 pub struct Reached {
     pub links: Arc<Links>,

@@ -52,8 +52,8 @@ struct DiagnosticJson<'a> {
 
 pub fn json<'a>(packs: &'a [String], findings: &'a Findings) -> CheckJson<'a> {
     let diagnostic = |diagnostic: &'a Diagnostic| {
-        let (Diagnostic { rule, severity, source, message, help, .. }, (line, column)) =
-            (diagnostic, diagnostic.position());
+        let Diagnostic { rule, severity, source, message, help, .. } = diagnostic;
+        let (line, column) = diagnostic.position();
         DiagnosticJson {
             rule,
             severity: *severity,
@@ -81,53 +81,60 @@ pub fn json<'a>(packs: &'a [String], findings: &'a Findings) -> CheckJson<'a> {
 
 /// SARIF 2.1.0, as code scanning services take it.
 pub fn sarif(findings: &Findings, current_folder: &Utf8Path) -> Value {
-    const NOT_IN_A_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
     let from_the_root = paths_from_the_root(current_folder);
-    let rule = |rule: &rules::Rule| {
-        let level = if rule.level == rules::Level::Error { "error" } else { "warning" };
-        let help = json!({ "text": rule.doc(), "markdown": rule.doc() });
-        json!({ "id": rule.name, "shortDescription": { "text": rule.summary() }, "help": help, "defaultConfiguration": { "level": level } })
-    };
-    let result = |diagnostic: &Diagnostic| {
-        let (name, (line, column)) = (&from_the_root(&diagnostic.source.name), diagnostic.position());
-        let uri = format!(
-            "{}{}",
-            if name.starts_with('/') { "file://" } else { "" },
-            utf8_percent_encode(name, NOT_IN_A_URI)
-        );
-        json!({
-            "ruleId": diagnostic.rule,
-            "ruleIndex": rules::ALL.iter().position(|rule| rule.name == diagnostic.rule),
-            "level": diagnostic.severity,
-            "message": { "text": with_help(diagnostic) },
-            "locations": [{ "physicalLocation": { "artifactLocation": { "uri": uri }, "region": { "startLine": line, "startColumn": column } } }],
-        })
-    };
-    let driver = json!({ "name": "gstack", "version": env!("CARGO_PKG_VERSION"), "rules": rules::ALL.iter().map(rule).collect::<Value>() });
+    let result = |diagnostic: &Diagnostic| sarif_result(diagnostic, &from_the_root(&diagnostic.source.name));
+    let results: Value = most_severe(findings).into_iter().map(result).collect();
+    let rules: Value = rules::ALL.iter().map(sarif_rule).collect();
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
-        "runs": [{ "tool": { "driver": driver }, "columnKind": "unicodeCodePoints", "results": most_severe(findings).into_iter().map(result).collect::<Value>() }],
+        "runs": [{
+            "tool": { "driver": { "name": "gstack", "version": env!("CARGO_PKG_VERSION"), "rules": rules } },
+            "columnKind": "unicodeCodePoints",
+            "results": results,
+        }],
+    })
+}
+
+fn sarif_rule(rule: &rules::Rule) -> Value {
+    json!({
+        "id": rule.name,
+        "shortDescription": { "text": rule.summary() },
+        "help": { "text": rule.doc(), "markdown": rule.doc() },
+        "defaultConfiguration": { "level": if rule.level == rules::Level::Error { "error" } else { "warning" } },
+    })
+}
+
+fn sarif_result(diagnostic: &Diagnostic, path: &str) -> Value {
+    const NOT_IN_A_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+    let scheme = if path.starts_with('/') { "file://" } else { "" };
+    let (line, column) = diagnostic.position();
+    let location = json!({
+        "artifactLocation": { "uri": format!("{scheme}{}", utf8_percent_encode(path, NOT_IN_A_URI)) },
+        "region": { "startLine": line, "startColumn": column },
+    });
+    json!({
+        "ruleId": diagnostic.rule,
+        "ruleIndex": rules::ALL.iter().position(|rule| rule.name == diagnostic.rule),
+        "level": diagnostic.severity,
+        "message": { "text": with_help(diagnostic) },
+        "locations": [{ "physicalLocation": location }],
     })
 }
 
 /// Workflow commands, which GitHub Actions shows as annotations.
 pub fn github(findings: &Findings, current_folder: &Utf8Path) -> String {
     let from_the_root = paths_from_the_root(current_folder);
-    let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
-    let line = |diagnostic: &Diagnostic| {
+    let escaped = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
+    let mut commands = String::new();
+    for diagnostic in most_severe(findings) {
         let level = if diagnostic.severity == Severity::Error { "error" } else { "warning" };
-        let (file, (line, column)) = (
-            data(&from_the_root(&diagnostic.source.name)).replace(':', "%3A").replace(',', "%2C"),
-            diagnostic.position(),
-        );
-        format!(
-            "::{level} file={file},line={line},col={column},title={}::{}\n",
-            diagnostic.rule,
-            data(&with_help(diagnostic))
-        )
-    };
-    crate::text::printable(&most_severe(findings).into_iter().map(line).collect::<String>()).into_owned()
+        let file = escaped(&from_the_root(&diagnostic.source.name)).replace(':', "%3A").replace(',', "%2C");
+        let (line, column) = diagnostic.position();
+        let (rule, message) = (diagnostic.rule, escaped(&with_help(diagnostic)));
+        commands += &format!("::{level} file={file},line={line},col={column},title={rule}::{message}\n");
+    }
+    crate::text::printable(&commands).into_owned()
 }
 
 /// Services take a path from the repository's root, whichever folder the command ran in.
@@ -139,7 +146,7 @@ fn paths_from_the_root(current_folder: &Utf8Path) -> impl Fn(&str) -> String {
     }
 }
 
-/// Where there are too many, errors go first.
+/// The findings that fit in a report. Where there are too many, errors go first.
 fn most_severe(findings: &Findings) -> Vec<&Diagnostic> {
     let mut diagnostics: Vec<_> = findings.diagnostics.iter().collect();
     if diagnostics.len() > MOST_RESULTS {
@@ -150,8 +157,8 @@ fn most_severe(findings: &Findings) -> Vec<&Diagnostic> {
 }
 
 fn with_help(diagnostic: &Diagnostic) -> String {
-    diagnostic
-        .help
-        .as_ref()
-        .map_or_else(|| diagnostic.message.clone(), |help| format!("{}\n{help}", diagnostic.message))
+    match &diagnostic.help {
+        Some(help) => format!("{}\n{help}", diagnostic.message),
+        None => diagnostic.message.clone(),
+    }
 }

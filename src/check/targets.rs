@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use super::document::Document;
-use super::unit::{Destination, Kind, Unit};
+use super::unit::{Destination, Subject, Unit};
 use crate::files::{self, Blob};
 use crate::pack::{Collection, Item, Part, markdown};
 use crate::text;
 
 /// How many findings of one rule in one skill get a guess at what was meant.
 pub const GUESSES: usize = 50;
+/// How many names a guess looks through.
+pub const CANDIDATES: usize = 2000;
 
 /// The files that any project has.
 const PAPERWORK: [&str; 5] = ["LICENSE", "CONTRIBUTING", "CHANGELOG", "CODE_OF_CONDUCT", "SECURITY"];
@@ -55,7 +57,7 @@ pub fn find<'a>(unit: &Unit<'a>, document: &Document, path: &str) -> Found<'a> {
     if let Some(actual) = wanted.iter().find_map(|wanted| unit.in_any_case(wanted)) {
         return Found::OtherCase(actual.into());
     }
-    let Kind::Plain { collection, skill, .. } = &unit.kind else { return Found::Nothing };
+    let Subject::Skill { collection, skill, .. } = &unit.subject else { return Found::Nothing };
     let in_the_source = markdown::follow(&files::join(&skill.folder, folders[0]), path);
     match in_the_source.filter(|path| collection.root.join(path).exists()) {
         Some(path) if collection.files_below(&path).is_ok_and(|files| !files.is_empty()) => Found::InThePack,
@@ -85,15 +87,19 @@ pub fn is_test_or_vendored(path: &str) -> bool {
     path.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| WORDS.contains(&word))
 }
 
+/// Whether a path has a part that its reader is meant to fill in.
 pub fn has_placeholder(path: &str) -> bool {
+    const SIGNS: [char; 9] = ['{', '}', '<', '>', '$', '*', '[', '…', '|'];
+    const PHRASES: [&str; 11] =
+        ["...", "path/to", "xxx", "nnn", "your-", "your_", "-name.", "_name.", "-name/", "/my-", "/my_"];
+    const STEMS: [&str; 6] = ["script", "name", "file", "foo", "example", "helper"];
+
     let lower = path.to_lowercase();
+    let stem = files::split(&lower).1.split('.').next().unwrap_or_default();
     path.contains("-ID.")
-        || path.contains(['{', '}', '<', '>', '$', '*', '[', '…', '|'])
-        || ["...", "path/to", "xxx", "nnn", "your-", "your_", "-name.", "_name.", "-name/", "/my-", "/my_"]
-            .iter()
-            .any(|mark| lower.contains(mark))
-        || ["script", "name", "file", "foo", "example", "helper"]
-            .contains(&files::split(&lower).1.split('.').next().unwrap_or_default())
+        || path.contains(SIGNS)
+        || PHRASES.iter().any(|phrase| lower.contains(phrase))
+        || STEMS.contains(&stem)
 }
 
 /// Whether a place in a plain pack's page shows what a document could look like, so that its paths lead nowhere on purpose.
@@ -106,10 +112,7 @@ pub fn is_in_an_example(unit: &Unit, document: &Document, at: usize) -> bool {
     // A form to fill in has a placeholder for its title.
     let title = document.outline.headings.first().map_or("", |heading| document.slice(&heading.span).trim_end());
     let is_a_form = document.part == Part::Other && unit.skill().is_some() && title.ends_with([']', '}']);
-    let line = document.text()[document.text().floor_char_boundary(at.saturating_sub(300))..at]
-        .rsplit('\n')
-        .next()
-        .unwrap_or_default();
+    let line = text::line_before(document.text(), at, 300);
     let is_quoted = line.matches('"').count() % 2 == 1 && !document.outline.is_in_code(at);
     // The further pages of a skill about writing skills are full of made-up ones.
     let teaches =
@@ -138,23 +141,26 @@ pub fn is_placeholder(unit: &Unit, document: &Document, path: &str) -> bool {
     has_placeholder(path) || is_the_projects || !names_a_file || is_decoration
 }
 
-/// Each guess is a search, so after `earlier` findings there may be none.
+/// Help for a path that leads nowhere. Each guess is a search, so after many `earlier` findings none is made.
 pub fn suggest(unit: &Unit, path: &str, earlier: usize) -> String {
-    let name = files::split(path).1;
-    let files = || unit.files.keys().take(if earlier < GUESSES { 2000 } else { 0 }).map(String::as_str);
-    if unit.page_item().is_some() {
+    if unit.page_item().is_some() || earlier >= GUESSES {
         return CORRECT_IT.into();
     }
+    let name = files::split(path).1;
+    let files = || unit.files.keys().take(CANDIDATES).map(String::as_str);
     let meant = files()
         .find(|file| name != crate::pack::ENTRY_FILE && files::split(file).1 == name)
         .or_else(|| text::closest(from_the_root(path).unwrap_or(path), files()));
     meant.map_or(CORRECT_IT.into(), |file| format!("did you mean `{file}`, from the skill's folder?"))
 }
 
-/// The same for a path from a plugin's folder.
-pub fn suggest_in_plugin(collection: &Collection, plugin_folder: &str, path: &str) -> String {
+/// Like [`suggest`], for a path from a plugin's folder.
+pub fn suggest_in_plugin(collection: &Collection, plugin_folder: &str, path: &str, earlier: usize) -> String {
+    if earlier >= GUESSES {
+        return CORRECT_IT.into();
+    }
     let (folder, name) = files::split(path);
-    let beside: Vec<_> = files::entries(&collection.root.join(plugin_folder).join(folder)).take(2000).collect();
+    let beside: Vec<_> = files::entries(&collection.root.join(plugin_folder).join(folder)).take(CANDIDATES).collect();
     let names = || beside.iter().filter_map(|file| file.file_name());
     let has_its_stem = |other: &&str| !other.starts_with('.') && other.split('.').next() == name.split('.').next();
     match text::closest(name, names()).or_else(|| names().filter(has_its_stem).min()) {

@@ -16,26 +16,27 @@ use crate::diagnostic::Source;
 use crate::files::{self, Blob, below, join, split};
 use crate::limits;
 use crate::pack::markdown::{self, Link};
-use crate::pack::{self, Body, Collection, ENTRY_FILE, Header, Hook, Item, Part, RouterPack, Skill};
+use crate::pack::{Body, Collection, ENTRY_FILE, Header, Hook, Item, Kind, Part, RouterPack, Skill};
 use crate::render::{Page, Rendered, RouterRenderer};
 use crate::text::fold_path;
 
 pub struct Unit<'a> {
-    pub kind: Kind<'a>,
+    pub subject: Subject<'a>,
     pub adapters: &'a Adapters,
     /// Its Markdown files, sorted by path.
     pub documents: Vec<Document>,
     /// Its other text files, by path.
     pub others: Vec<(&'a str, Page)>,
+    /// Each file's path, by the form that it has on a disk that ignores letter case.
     folded: OnceCell<HashMap<String, String>>,
     links: OnceCell<Arc<Links>>,
     /// Every file, by the path that links are written against.
     pub files: BTreeMap<String, &'a Arc<Blob>>,
 }
 
-pub enum Kind<'a> {
+pub enum Subject<'a> {
     /// A skill of a plain collection.
-    Plain { collection: &'a Collection, skill: &'a Skill, names: &'a Names<'a> },
+    Skill { collection: &'a Collection, skill: &'a Skill, names: &'a Names<'a> },
     /// The items that one file defines: a command, a subagent or a rule, or some hooks and servers.
     Items { collection: &'a Collection, items: Vec<&'a Item>, names: &'a Names<'a> },
     /// What a collection has in no skill or item, such as its manifests.
@@ -52,6 +53,14 @@ pub struct Router<'a> {
     pub cost: Cost,
 }
 
+pub struct RelativeLink<'a> {
+    pub document: &'a Document,
+    pub link: &'a Link,
+    /// Decoded. It is empty for a link within the document.
+    pub path: String,
+    pub anchor: Option<String>,
+}
+
 /// Where a path leads once the pack is installed.
 pub enum Destination<'a> {
     File(String, &'a Arc<Blob>),
@@ -60,13 +69,13 @@ pub enum Destination<'a> {
 }
 
 impl<'a> Unit<'a> {
-    fn empty(kind: Kind<'a>, adapters: &'a Adapters) -> Self {
+    fn empty(subject: Subject<'a>, adapters: &'a Adapters) -> Self {
         let (documents, others, folded, links, files) = Default::default();
-        Self { kind, adapters, documents, others, folded, links, files }
+        Self { subject, adapters, documents, others, folded, links, files }
     }
 
     pub fn of_layout(collection: &'a Collection, adapters: &'a Adapters) -> Self {
-        Self::empty(Kind::Layout(collection), adapters)
+        Self::empty(Subject::Layout(collection), adapters)
     }
 
     /// The file is read again, since loading may have mended it, and a finding has to point at what is saved.
@@ -76,7 +85,7 @@ impl<'a> Unit<'a> {
         names: &'a Names<'a>,
         adapters: &'a Adapters,
     ) -> Result<Self> {
-        let (first, mut unit) = (items[0], Self::empty(Kind::Items { collection, items, names }, adapters));
+        let (first, mut unit) = (items[0], Self::empty(Subject::Items { collection, items, names }, adapters));
         let (path, name) = (collection.root.join(&first.path), split(&first.path).1);
         let bytes = files::read_bounded(&path, limits::FILE_BYTES)?;
         let page = Page::literal(Source::new(files::shown(&path), String::from_utf8_lossy(&bytes)));
@@ -114,7 +123,7 @@ impl<'a> Unit<'a> {
             });
         }
         let files = skill.files.iter().map(|(path, blob)| (path.clone(), blob)).collect();
-        Ok(Self { documents, others, files, ..Self::empty(Kind::Plain { collection, skill, names }, adapters) })
+        Ok(Self { documents, others, files, ..Self::empty(Subject::Skill { collection, skill, names }, adapters) })
     }
 
     pub fn of_router(
@@ -141,46 +150,46 @@ impl<'a> Unit<'a> {
             .files
             .iter()
             .all(|(path, file)| rendered.pages.contains_key(path) || (!file.is_template && file.part == Part::Other));
-        let kind = Kind::Router(Box::new(Router { pack, adapter, is_whole, cost: Cost::default() }));
+        let subject = Subject::Router(Box::new(Router { pack, adapter, is_whole, cost: Cost::default() }));
         let others = pack.files.iter().filter(|(path, _)| !markdown::is_markdown(path));
         let others = others
             .filter_map(|(path, file)| Some((path.as_str(), as_text(file.name.clone(), file.blob.bytes().ok()?)?)))
             .collect();
-        let mut unit = Self { documents, others, files, ..Self::empty(kind, adapters) };
-        let cost = Cost::of(&unit, pack, adapter, &rendered.output);
-        if let Kind::Router(router) = &mut unit.kind {
+        let mut unit = Self { documents, others, files, ..Self::empty(subject, adapters) };
+        let cost = Cost::of_router(&unit, pack, adapter, &rendered.output);
+        if let Subject::Router(router) = &mut unit.subject {
             router.cost = cost;
         }
         unit
     }
 
     pub fn router(&self) -> Option<&Router<'a>> {
-        if let Kind::Router(router) = &self.kind { Some(router) } else { None }
+        if let Subject::Router(router) = &self.subject { Some(router) } else { None }
     }
 
     pub fn skill(&self) -> Option<&'a Skill> {
-        if let Kind::Plain { skill, .. } = &self.kind { Some(skill) } else { None }
+        if let Subject::Skill { skill, .. } = &self.subject { Some(skill) } else { None }
     }
 
     pub fn layout(&self) -> Option<&'a Collection> {
-        if let Kind::Layout(collection) = self.kind { Some(collection) } else { None }
+        if let Subject::Layout(collection) = self.subject { Some(collection) } else { None }
     }
 
     pub fn collection(&self) -> Option<&'a Collection> {
-        match self.kind {
-            Kind::Plain { collection, .. } | Kind::Items { collection, .. } | Kind::Layout(collection) => {
+        match self.subject {
+            Subject::Skill { collection, .. } | Subject::Items { collection, .. } | Subject::Layout(collection) => {
                 Some(collection)
             }
-            Kind::Router(_) => None,
+            Subject::Router(_) => None,
         }
     }
 
     pub fn names(&self) -> Option<&'a Names<'a>> {
-        if let Kind::Plain { names, .. } | Kind::Items { names, .. } = self.kind { Some(names) } else { None }
+        if let Subject::Skill { names, .. } | Subject::Items { names, .. } = self.subject { Some(names) } else { None }
     }
 
     fn items(&self) -> &[&'a Item] {
-        if let Kind::Items { items, .. } = &self.kind { items } else { &[] }
+        if let Subject::Items { items, .. } = &self.subject { items } else { &[] }
     }
 
     /// The command, subagent or rule whose page this is.
@@ -188,7 +197,7 @@ impl<'a> Unit<'a> {
         if self.documents.is_empty() { None } else { self.items().first().copied() }
     }
 
-    pub fn page_kind(&self) -> Option<pack::Kind> {
+    pub fn page_kind(&self) -> Option<Kind> {
         self.page_item().map(Item::kind)
     }
 
@@ -205,11 +214,14 @@ impl<'a> Unit<'a> {
 
     /// The folder of the plugin that it belongs to.
     pub fn plugin_folder(&self) -> Option<&'a str> {
-        let plugin = self.skill().map_or(self.items().first().map(|item| item.plugin), |skill| skill.plugin)?;
+        let plugin = match self.skill() {
+            Some(skill) => skill.plugin?,
+            None => self.items().first()?.plugin,
+        };
         Some(&self.collection()?.plugins[plugin].folder)
     }
 
-    /// Its hooks and servers, each with their file.
+    /// Its hooks and servers, each with the file that defines it.
     pub fn runnable_items(&self) -> impl Iterator<Item = (&Page, &'a Item)> {
         let items = self.items().iter().filter(|item| matches!(item.body, Body::Hook(_) | Body::McpServer(_)));
         items.filter_map(|item| Some((&self.others.first()?.1, *item)))
@@ -222,20 +234,18 @@ impl<'a> Unit<'a> {
 
     /// The file of a skill or a router that a harness loads, if its header is readable.
     pub fn entry(&self) -> Option<(&Document, &Header)> {
-        let entry = match &self.kind {
-            Kind::Plain { .. } => self.document(ENTRY_FILE)?,
-            Kind::Router(router) => self.document(&router.pack.router)?,
-            Kind::Items { .. } | Kind::Layout(_) => return None,
+        let entry = match &self.subject {
+            Subject::Skill { .. } => self.document(ENTRY_FILE)?,
+            Subject::Router(router) => self.document(&router.pack.router)?,
+            Subject::Items { .. } | Subject::Layout(_) => return None,
         };
         Some((entry, entry.header.as_ref()?))
     }
 
-    /// The same, or the page of a command or a subagent.
+    /// The page whose header a harness reads: the entry file, or the page of a command or a subagent.
     pub fn own_header(&self) -> Option<(&Document, &Header)> {
         match self.page_kind() {
-            Some(pack::Kind::Command | pack::Kind::Agent) => {
-                Some((&self.documents[0], self.documents[0].header.as_ref()?))
-            }
+            Some(Kind::Command | Kind::Agent) => Some((&self.documents[0], self.documents[0].header.as_ref()?)),
             _ => self.entry(),
         }
     }
@@ -250,11 +260,16 @@ impl<'a> Unit<'a> {
         documents.chain(self.others.iter().map(|(path, page)| (*path, page)))
     }
 
-    /// Each link by a relative path, with that path and its anchor.
-    pub fn relative_links(&self) -> impl Iterator<Item = (&Document, &Link, String, Option<String>)> {
-        let links =
-            self.documents.iter().flat_map(|document| document.outline.links.iter().map(move |link| (document, link)));
-        links.filter_map(|(document, link)| link.relative().map(|(path, anchor)| (document, link, path, anchor)))
+    pub fn relative_links(&self) -> Vec<RelativeLink<'_>> {
+        let mut links = Vec::new();
+        for document in &self.documents {
+            for link in &document.outline.links {
+                if let Some((path, anchor)) = link.relative() {
+                    links.push(RelativeLink { document, link, path, anchor });
+                }
+            }
+        }
+        links
     }
 
     pub fn in_any_case(&self, path: &str) -> Option<&str> {
@@ -290,7 +305,7 @@ impl<'a> Unit<'a> {
                 None => Destination::Nothing,
             };
         }
-        let Kind::Plain { collection, skill, .. } = &self.kind else { return Destination::Nothing };
+        let Subject::Skill { collection, skill, .. } = &self.subject else { return Destination::Nothing };
         let Some(path) = markdown::follow(&join(&skill.name, folder), target) else { return Destination::Nothing };
         let (name, rest) = path.split_once('/').unwrap_or((&path, ""));
         let Ok(other) = collection.skills.binary_search_by(|skill| skill.name.as_str().cmp(name)) else {
@@ -311,25 +326,20 @@ impl<'a> Unit<'a> {
 
     /// The files and folders that a document links to, or names in a code span.
     pub fn references(&self, document: &Document) -> Vec<String> {
-        let links =
-            document.outline.links.iter().filter_map(|link| Some(link.relative()?.0)).filter(|path| !path.is_empty());
-        let spans = document
-            .outline
-            .code_spans
-            .iter()
-            .flat_map(|span| document.slice(span).split_whitespace())
-            .filter(|word| word.contains('.'));
+        let links = document.outline.links.iter().filter_map(Link::relative);
+        let mut targets: Vec<String> = links.map(|(path, _)| path).filter(|path| !path.is_empty()).collect();
+        for span in &document.outline.code_spans {
+            targets.extend(document.slice(span).split_whitespace().filter(|word| word.contains('.')).map(String::from));
+        }
         let mut found = Vec::new();
-        for target in links.chain(spans.map(String::from)) {
-            match [document.folder(), ""]
-                .into_iter()
-                .map(|folder| self.follow(folder, &target))
-                .find(|to| !matches!(to, Destination::Nothing))
-            {
-                Some(Destination::File(path, _)) => found.push(path),
-                Some(Destination::Folder(path)) if self.files_in(&path).next().is_some() && !path.is_empty() => {
-                    found.push(path)
-                }
+        for target in targets {
+            let destination = match self.follow(document.folder(), &target) {
+                Destination::Nothing => self.follow("", &target),
+                destination => destination,
+            };
+            match destination {
+                Destination::File(path, _) => found.push(path),
+                Destination::Folder(path) if self.files_in(&path).next().is_some() => found.push(path),
                 _ => {}
             }
         }

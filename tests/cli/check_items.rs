@@ -57,7 +57,9 @@ fn subagents() {
             (with("model: opus[1m]\ncolor: red\nversion: 2"), ""),
             (with("model: claude-haiku-4-5"), ""),
             (with("skills: [reprot]"), "warning unknown-item:4 did you mean `report`?"),
-            (with("skills: report, kit:report, of-another-pack"), ""),
+            (with("skills: [missing]"), "warning unknown-item:4 add it, or write another plugin's skill as"),
+            (with("skills: [kit:missing]"), "warning unknown-item:4 add it"),
+            (with("skills: report, kit:report, other:missing"), ""),
             (with("hooks:\n  PreToolUs: []"), "error unknown-event:4 did you mean `PreToolUse`?"),
             ("---\nname: a\ndescription: Two: three\n---\n".into(), ""),
             (
@@ -169,6 +171,7 @@ fn what_a_manifest_lists_has_to_be_there() {
 fn what_only_leaves_out_is_not_unknown() {
     let sandbox = plugin();
     sandbox.write("pack/commands/a.md", "Run /kit:report.");
+    sandbox.write("pack/agents/a.md", "---\nname: a\ndescription: d\nskills: [report]\n---\n");
     sandbox.run("check pack --only a --strict").ok();
 }
 
@@ -207,6 +210,37 @@ fn the_cost_counts_every_kind_as_each_harness_gets_it() {
     assert!((40..200).contains(&bytes("codex")[3]), "a rule for some files is one line there");
     assert_eq!([&of("claude-code")["kinds"]["servers"], &of("codex")["kinds"]["servers"]], [1, 0]);
     sandbox.run("check pack --cost").ok().prints("SUBAGENTS");
+}
+
+#[test]
+fn the_cost_is_what_list_reports_and_leaves_out_skills_that_the_model_is_not_shown() {
+    let sandbox = plugin();
+    sandbox.write("pack/pack.toml", "harnesses = ['claude-code', 'pi']");
+    sandbox.write("pack/commands/go.md", "---\ndescription: Goes.\n---\nGo.");
+    for (name, line) in [("hidden", "disable-model-invocation: true"), ("own", "harnesses: [pi]")] {
+        sandbox.write(
+            &format!("pack/skills/{name}/SKILL.md"),
+            format!("---\nname: {name}\ndescription: D.\n{line}\n---\n"),
+        );
+    }
+    let costs = sandbox.run("check pack --json").ok().json()["cost"].take();
+    let report = "reportDoes one thing.".len();
+    assert_eq!(
+        [&costs[0]["kinds"]["skills"]["bytes"], &costs[1]["kinds"]["skills"]["bytes"]],
+        [report, report + "ownD.".len()]
+    );
+    sandbox.run("install --project --harness claude-code,pi --pack pack").ok();
+    let listed = sandbox.run("list --project --json").ok().json()["packs"][0]["everyTurn"].take();
+    assert_eq!(listed, json!({ "claude-code": costs[0]["everyTurn"], "pi": costs[1]["everyTurn"] }));
+}
+
+#[test]
+fn a_plain_packs_cost_has_no_column_for_a_router() {
+    let sandbox = Sandbox::new();
+    sandbox.write("pack/pack.toml", "harnesses = ['pi']");
+    sandbox.skill("pack/a", "");
+    let table = "HARNESS  EVERY TURN\npi       16 B, ~4 tokens\n\nChecked pack (1 skill): no findings\n";
+    assert_eq!(sandbox.run("check pack --cost").ok().stdout, table);
 }
 
 #[test]

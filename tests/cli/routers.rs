@@ -28,7 +28,10 @@ fn g_is_one_small_skill_whose_playbooks_are_the_same_in_every_harness() {
         for name in ["explain", "investigate", "build"] {
             assert!(router.contains(&format!("playbooks/{name}.md")));
         }
-        assert!(files.keys().all(|path| path.starts_with("g/") && !path.to_lowercase().ends_with("skill.md")));
+        for path in files.keys() {
+            assert!(path.starts_with("g/"), "{path}");
+            assert!(!path.to_lowercase().ends_with("skill.md"), "{path}");
+        }
         assert!(files.contains_key("g/harnesses/pi.md"));
         assert!(files.contains_key("g/harnesses/claude-code.md"));
         rests.push(files);

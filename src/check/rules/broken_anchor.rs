@@ -2,8 +2,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use crate::check::document::{Document, is_too_large};
 use crate::check::targets::{self, Found};
-use crate::check::unit::Unit;
+use crate::check::unit::{RelativeLink, Unit};
 use crate::diagnostic::Diagnostic;
+use crate::files::Blob;
 use crate::pack::markdown::{self, Link, Outline};
 use crate::text;
 
@@ -35,53 +36,59 @@ rule! {
     name: "broken-anchor", ErrorInRouter, check
 }
 
+/// The anchors of one page as GitHub makes them, each by its letters and digits.
+type Anchors = BTreeMap<String, String>;
+
 fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
-    let mut known = HashMap::new();
-    for (document, link, path, anchor) in unit.relative_links() {
-        let is_line =
-            |anchor: &str| anchor.strip_prefix('L').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
-        let Some(anchor) = anchor.filter(|anchor| {
-            !anchor.is_empty() && anchor != "top" && !is_line(anchor) && !anchor.contains(['{', '<', '$'])
-        }) else {
-            continue;
-        };
-        if path.is_empty() && is_a_permalink(document, link) {
+    let mut anchors_by_file = HashMap::new();
+    for RelativeLink { document, link, path, anchor } in unit.relative_links() {
+        let Some(anchor) = anchor else { continue };
+        if !names_a_heading(&anchor) || (path.is_empty() && is_a_permalink(document, link)) {
             continue;
         }
         let (file, blob) = match targets::find(unit, document, &path) {
             _ if path.is_empty() => (document.path.clone(), None),
-            Found::File(file, blob) if markdown::is_markdown(&file) => (file, Some(blob)),
+            Found::File(file, blob) if markdown::is_markdown(&file) => (file, Some(blob.as_ref())),
             _ => continue,
         };
-        let anchors = known.entry(file).or_insert_with_key(|file| {
-            let Some(target) = unit.document(file) else {
-                let text =
-                    String::from_utf8_lossy(&blob.and_then(|blob| blob.bytes().ok()).unwrap_or_default()).into_owned();
-                return (!is_too_large(&text)).then(|| anchors(&text, &Outline::of(&text)));
-            };
-            (!is_too_large(target.text())).then(|| anchors(target.text(), &target.outline))
-        });
-        if let Some(anchors) = anchors.as_ref().filter(|anchors| !has(anchors, &anchor))
-            && !targets::is_in_an_example(unit, document, link.span.start)
-        {
-            let fault = document.fault(RULE.name, link.span.clone(), format!("no heading has the anchor `#{anchor}`"));
-            let meant = text::closest(
-                &anchor,
-                anchors.values().take(if found.len() < targets::GUESSES { 500 } else { 0 }).map(String::as_str),
-            );
-            found.push(fault.help(
-                meant.map_or("link to a heading that exists".into(), |meant| format!("did you mean `#{meant}`?")),
-            ));
+        let Some(anchors) = anchors_by_file.entry(file).or_insert_with_key(|file| anchors_of(unit, file, blob)) else {
+            continue;
+        };
+        if has(anchors, &anchor) || targets::is_in_an_example(unit, document, link.span.start) {
+            continue;
         }
+        let mut help = "link to a heading that exists".to_owned();
+        if found.len() < targets::GUESSES
+            && let Some(meant) = text::closest(&anchor, anchors.values().take(targets::CANDIDATES).map(String::as_str))
+        {
+            help = format!("did you mean `#{meant}`?");
+        }
+        let message = format!("no heading has the anchor `#{anchor}`");
+        found.push(document.fault(RULE.name, link.span.clone(), message).help(help));
     }
+}
+
+/// An anchor may also mean the top of a page or a line such as `L12`, or hold a placeholder.
+fn names_a_heading(anchor: &str) -> bool {
+    let is_a_line = anchor.strip_prefix('L').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+    !anchor.is_empty() && anchor != "top" && !is_a_line && !anchor.contains(['{', '<', '$'])
+}
+
+/// `blob` is read for a page of another skill. `None` for a page that is too large to parse.
+fn anchors_of(unit: &Unit, file: &str, blob: Option<&Blob>) -> Option<Anchors> {
+    if let Some(page) = unit.document(file) {
+        return if is_too_large(page.text()) { None } else { Some(anchors(page.text(), &page.outline)) };
+    }
+    let bytes = blob?.bytes().ok()?;
+    let text = String::from_utf8_lossy(&bytes);
+    if is_too_large(&text) { None } else { Some(anchors(&text, &Outline::of(&text))) }
 }
 
 /// A page that was copied from a website has links to their own place: a sign with no words, or a whole line.
 fn is_a_permalink(document: &Document, link: &Link) -> bool {
     let text = document.text();
-    let before =
-        text[text.floor_char_boundary(link.span.start.saturating_sub(300))..link.span.start].rsplit('\n').next();
-    let Some((start_of_line, words)) = before.and_then(|before| before.strip_suffix("](")?.rsplit_once('[')) else {
+    let before = text::line_before(text, link.span.start, 300);
+    let Some((start_of_line, words)) = before.strip_suffix("](").and_then(|before| before.rsplit_once('[')) else {
         return false;
     };
     let is_alone =
@@ -89,8 +96,7 @@ fn is_a_permalink(document: &Document, link: &Link) -> bool {
     is_alone || !words.contains(char::is_alphanumeric)
 }
 
-/// Each anchor as GitHub makes it, by its letters.
-fn anchors(text: &str, outline: &Outline) -> BTreeMap<String, String> {
+fn anchors(text: &str, outline: &Outline) -> Anchors {
     let (mut anchors, mut repeats) = (Vec::new(), HashMap::new());
     let slug = |heading: &str| {
         let kept = heading.trim().chars().filter(|c| c.is_alphanumeric() || " -_".contains(*c));
@@ -109,8 +115,9 @@ fn anchors(text: &str, outline: &Outline) -> BTreeMap<String, String> {
     anchors.into_iter().map(|anchor| (letters(&anchor), anchor)).collect()
 }
 
-/// Past the first headings of a long page, only a whole one counts, which needs no search.
-fn has(anchors: &BTreeMap<String, String>, anchor: &str) -> bool {
+/// Whether a heading holds the anchor's letters. Only the first headings are searched, so that a long page stays fast;
+/// any other has to match whole.
+fn has(anchors: &Anchors, anchor: &str) -> bool {
     let wanted = letters(anchor);
     anchors.contains_key(&wanted) || anchors.keys().take(300).any(|heading| heading.contains(&wanted))
 }

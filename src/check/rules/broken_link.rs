@@ -1,6 +1,6 @@
 use crate::check::document::is_too_large;
 use crate::check::targets::{self, Found};
-use crate::check::unit::Unit;
+use crate::check::unit::{RelativeLink, Unit};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 
@@ -13,8 +13,7 @@ rule! {
     /// Links in code are examples, and are not checked. In a plain collection a link may also start at the skill's folder or
     /// with `{baseDir}`, and placeholders such as `(url)` or `(path/to/file.md)` are left alone. A command, a
     /// subagent or a rule is read in the user's project, so there only a link that leads up, or into a folder beside the page,
-    /// counts. A page of more
-    /// than 4 MiB is not parsed, and gets a warning that says so.
+    /// counts. A page of more than 4 MiB is not parsed, and gets a warning that says so.
     ///
     /// Bad, in `skills/pdf/SKILL.md`:
     ///
@@ -44,7 +43,10 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
         let message = format!("the page is larger than the limit of {limit}, so its links are not checked");
         found.push(document.fault(RULE.name, 0..0, message).help("split it: no model can read it whole").warning());
     }
-    for (document, link, path, _) in unit.relative_links().filter(|(_, _, path, _)| !path.is_empty()) {
+    for RelativeLink { document, link, path, .. } in unit.relative_links() {
+        if path.is_empty() {
+            continue;
+        }
         let fault = |problem: &str| {
             document.fault(RULE.name, link.span.clone(), format!("the link to `{path}` leads {problem}"))
         };

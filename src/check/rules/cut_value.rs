@@ -1,3 +1,4 @@
+use crate::check::silencing::SILENCER;
 use crate::check::unit::Unit;
 use crate::diagnostic::Diagnostic;
 
@@ -30,22 +31,20 @@ rule! {
 }
 
 fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
-    for (document, header) in unit.documents.iter().filter_map(|document| Some((document, document.header.as_ref()?))) {
-        let Some(span) =
-            header.text.contains(" #").then(|| header.entry("description")).flatten().map(|entry| entry.value)
-        else {
+    for document in &unit.documents {
+        let Some(header) = &document.header else { continue };
+        if !header.text.contains(" #") {
             continue;
-        };
-        let (written, read) = (document.slice(&span), header.get("description").unwrap_or_default());
+        }
+        let Some(entry) = header.entry("description") else { continue };
+        let (written, read) = (document.slice(&entry.value), header.get("description").unwrap_or_default());
         let Some((_, lost)) = written.split_once(" #") else { continue };
-        if written.starts_with(['"', '\'', '|', '>']) || read.contains(" #") {
+        if written.starts_with(['"', '\'', '|', '>']) || read.contains(" #") || lost.contains(SILENCER) {
             continue;
         }
-        if !lost.contains(super::SILENCER) {
-            let message =
-                format!("` #` starts a comment, so harnesses read only `{}`", crate::secrets::excerpt(read, 60));
-            let fault = document.fault(RULE.name, span.clone(), message).help("put the value in double quotes");
-            found.push(if lost.starts_with(' ') { fault } else { fault.fix(written, header.quote(span)) });
-        }
+        let message = format!("` #` starts a comment, so harnesses read only `{}`", crate::secrets::excerpt(read, 60));
+        let fault = document.fault(RULE.name, entry.value.clone(), message).help("put the value in double quotes");
+        let may_be_a_comment = lost.starts_with(' ');
+        found.push(if may_be_a_comment { fault } else { fault.fix(written, header.quote(entry.value)) });
     }
 }

@@ -39,9 +39,10 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
         for span in document.outline.steps.iter().filter_map(|step| document.step_id(step)) {
             let id = document.slice(&span);
             let fault = document.fault(RULE.name, span, format!("the step id `{id}` is used twice"));
-            match first_uses.get(id) {
-                Some(first) => found.push(fault.help(format!("it is first used at {first}; rename this one"))),
-                None => drop(first_uses.insert(id, format!("{}:{}", fault.source.name, fault.position().0))),
+            if let Some(first) = first_uses.get(id) {
+                found.push(fault.help(format!("it is first used at {first}; rename this one")));
+            } else {
+                first_uses.insert(id, format!("{}:{}", fault.source.name, fault.position().0));
             }
         }
     }

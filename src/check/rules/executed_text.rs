@@ -33,27 +33,26 @@ rule! {
 fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
     let Some((entry, header)) = unit.entry() else { return };
     let text = entry.text();
+    let allows_bash = !header.is_unset("allowed-tools") && header.text.contains("Bash");
     for at in memchr::memmem::find_iter(text.as_bytes(), "!`").filter(|at| *at >= header.text.len()) {
-        let rest = &text[at + 2..];
-        let Some(length) = rest.find(['`', '\n']).filter(|end| *end > 0 && rest[*end..].starts_with('`')) else {
-            continue;
-        };
+        let Some(command) = up_to_a_backtick(&text[at + 2..]) else { continue };
         let stands_alone = text[..at].ends_with(char::is_whitespace);
-        let allows_bash = || header.entry("allowed-tools").is_some() && header.text.contains("Bash");
         let is_meant =
-            || !entry.outline.is_in_span(at) && ((stands_alone && !entry.is_in_shown_markdown(at)) || allows_bash());
+            !entry.outline.is_in_span(at) && (allows_bash || (stands_alone && !entry.is_in_shown_markdown(at)));
         let harnesses =
             unit.harnesses_with(if stands_alone { Quirk::RunsCommands } else { Quirk::RunsCommandsAnywhere });
-        if !harnesses.is_empty() && !is_meant() {
-            let message = format!(
-                "`{}` is run as a shell command by {harnesses}",
-                crate::secrets::excerpt(rest[..length].trim(), 40)
-            );
-            found.push(
-                entry
-                    .fault(RULE.name, at..at + length + 3, message)
-                    .help("reword it so that no backtick follows the `!`, or move it to a linked file"),
-            );
+        if is_meant || harnesses.is_empty() {
+            continue;
         }
+        let shown = crate::secrets::excerpt(command.trim(), 40);
+        let message = format!("`{shown}` is run as a shell command by {harnesses}");
+        let fault = entry.fault(RULE.name, at..at + "!``".len() + command.len(), message);
+        found.push(fault.help("reword it so that no backtick follows the `!`, or move it to a linked file"));
     }
+}
+
+/// The text before the first backtick, if there is some and it ends on its line.
+fn up_to_a_backtick(text: &str) -> Option<&str> {
+    let (before, rest) = text.split_at(text.find(['`', '\n'])?);
+    if !before.is_empty() && rest.starts_with('`') { Some(before) } else { None }
 }

@@ -82,7 +82,7 @@ fn breaks_something(document: &Document, run: &Range<usize>) -> bool {
     let (before, after) = (&document.text()[..run.start], &document.text()[run.end..]);
     // Some scripts and emoji need joiners, and authors put a mark before a fence so that it does not close its block.
     let is_plain = |c: char| c.is_ascii() && c != '`';
-    let rest_of_line = after[..after.floor_char_boundary(80)].lines().next().unwrap_or_default();
+    let rest_of_line = crate::text::line_after(after, 0, 80);
     if !before.ends_with(is_plain) || !after.starts_with(is_plain) || rest_of_line.contains("zero-width") {
         return false;
     }

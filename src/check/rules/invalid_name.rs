@@ -31,7 +31,7 @@ rule! {
 }
 
 fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
-    let Some(((entry, header), skill)) = unit.entry().zip(unit.skill()) else { return };
+    let (Some(skill), Some((entry, header))) = (unit.skill(), unit.entry()) else { return };
     let message = match header.get("name") {
         Some(name) if !is_valid_name(name) && !unit.is_a_form() => {
             format!("`{}` is not a valid skill name", crate::secrets::excerpt(name, 80))

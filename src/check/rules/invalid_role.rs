@@ -55,9 +55,8 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
                     .help(format!("a role needs {}", KEYS.join(", "))),
             );
         }
-        if let Some(access) = header
-            .get("access")
-            .filter(|access| !["read", "write"].iter().any(|known| access.eq_ignore_ascii_case(known)))
+        if let Some(access) = header.get("access")
+            && !["read", "write"].iter().any(|known| access.eq_ignore_ascii_case(known))
         {
             found.push(
                 role.fault(RULE.name, header.span("access"), format!("`access` is `{access}`"))

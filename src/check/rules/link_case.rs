@@ -1,5 +1,5 @@
 use crate::check::targets::{self, Found};
-use crate::check::unit::Unit;
+use crate::check::unit::{RelativeLink, Unit};
 use crate::diagnostic::Diagnostic;
 use crate::files;
 use crate::pack::markdown;
@@ -32,18 +32,19 @@ rule! {
 }
 
 fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
-    for (document, link, path, _) in unit.relative_links() {
+    for RelativeLink { document, link, path, .. } in unit.relative_links() {
         let Found::OtherCase(actual) = targets::find(unit, document, &path) else { continue };
         if targets::is_in_an_example(unit, document, link.span.start) {
             continue;
         }
         let written = link.target.split(['#', '?']).next().unwrap_or_default();
-        let condition =
-            match (path.contains('\\'), actual.to_lowercase().contains(&files::split(&path).1.to_lowercase())) {
-                (true, _) => "a backslash separates folders",
-                (_, true) => "letter case is ignored",
-                _ => "both ways to encode an accent count as one",
-            };
+        let condition = if path.contains('\\') {
+            "a backslash separates folders"
+        } else if actual.to_lowercase().contains(&files::split(&path).1.to_lowercase()) {
+            "letter case is ignored"
+        } else {
+            "both ways to encode an accent count as one"
+        };
         let message = format!("the link to `{path}` works only where {condition}");
         let fault = document
             .fault(RULE.name, link.span.start..link.span.start + written.len(), message)

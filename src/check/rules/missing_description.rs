@@ -36,9 +36,9 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
         let fault = page.fault(RULE.name, header.span("description"), "the subagent has no `description`");
         found.push(fault.help("say when to use it, or move the page out of `agents/`").warning());
     }
-    let (Some(_), Some((entry, header))) = (unit.skill(), unit.entry()) else { return };
-    if unit.skill().is_some_and(|skill| skill.folder.contains("/assets/")) {
-        // A sample that another skill ships.
+    let (Some(skill), Some((entry, header))) = (unit.skill(), unit.entry()) else { return };
+    let is_another_skills_sample = skill.folder.contains("/assets/");
+    if is_another_skills_sample {
         return;
     }
     if header.text.is_empty() {

@@ -8,7 +8,7 @@ use crate::check::document::Document;
 use crate::check::targets::{self, Found};
 use crate::check::unit::{Destination, Unit};
 use crate::diagnostic::Diagnostic;
-use crate::text::regex;
+use crate::text::{line_after, line_before, regex};
 
 rule! {
     /// The text tells the model to run or read a script or reference that the pack does not ship.
@@ -52,28 +52,52 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
     // One missing file is one fault, however often it is named.
     let mut reported = HashSet::new();
     for document in unit.documents.iter().filter(|document| document.text().contains('/')) {
-        let spans = document.outline.code_spans.iter().map(|span| (span, true));
-        for (code, is_inline) in spans
-            .filter(|(span, _)| !document.slice(span).contains("]("))
-            .chain(document.outline.shell_blocks.iter().map(|block| (block, false)))
-        {
-            let text = document.slice(code);
-            for word in
-                text.split(|c: char| c.is_whitespace() || "\"'`=()".contains(c)).filter(|word| word.contains('/'))
-            {
-                let start = code.start + (word.as_ptr().addr() - text.as_ptr().addr());
-                let path = word.split([':', '#']).next().unwrap_or(word).trim_end_matches([',', ';', '.']);
-                if is_missing(unit, document, path, is_inline.then_some(code))
-                    && !is_an_example(unit, document, start)
+        for code in code_in(document) {
+            for span in paths_in(document, code.span()) {
+                let path = document.slice(&span);
+                if is_missing(unit, document, path, code)
+                    && !is_an_example(unit, document, span.start)
                     && reported.insert(path)
                 {
-                    let fault =
-                        document.fault(RULE.name, start..start + path.len(), format!("the skill has no file `{path}`"));
+                    let fault = document.fault(RULE.name, span, format!("the skill has no file `{path}`"));
                     found.push(fault.help(targets::suggest(unit, path, found.len())));
                 }
             }
         }
     }
+}
+
+/// Code in which a page may name a file.
+#[derive(Clone, Copy)]
+enum Code<'a> {
+    InASentence(&'a Range<usize>),
+    ShellBlock(&'a Range<usize>),
+}
+
+impl<'a> Code<'a> {
+    fn span(self) -> &'a Range<usize> {
+        match self {
+            Self::InASentence(span) | Self::ShellBlock(span) => span,
+        }
+    }
+}
+
+/// A code span that holds a link shows how to write one, and is left out.
+fn code_in(document: &Document) -> impl Iterator<Item = Code<'_>> {
+    let spans = document.outline.code_spans.iter().filter(|span| !document.slice(span).contains("]("));
+    spans.map(Code::InASentence).chain(document.outline.shell_blocks.iter().map(Code::ShellBlock))
+}
+
+/// Where some code has a word with a slash, less any line number, anchor or punctuation at its end.
+fn paths_in(document: &Document, code: &Range<usize>) -> Vec<Range<usize>> {
+    let text = document.slice(code);
+    let mut paths = Vec::new();
+    for word in text.split(|c: char| c.is_whitespace() || "\"'`=()".contains(c)).filter(|word| word.contains('/')) {
+        let start = code.start + (word.as_ptr().addr() - text.as_ptr().addr());
+        let path = word.split([':', '#']).next().unwrap_or(word).trim_end_matches([',', ';', '.']);
+        paths.push(start..start + path.len());
+    }
+    paths
 }
 
 fn from_the_plugins_root(unit: &Unit, found: &mut Vec<Diagnostic>) {
@@ -99,7 +123,7 @@ fn from_the_plugins_root(unit: &Unit, found: &mut Vec<Diagnostic>) {
         if !is_hedged && !is_another_plugins && !is_an_example(unit, page, span.start) {
             let fault =
                 page.fault(RULE.name, span.start..span.start + path.len(), format!("the plugin has no file `{path}`"));
-            found.push(fault.help(targets::suggest_in_plugin(collection, folder, path)));
+            found.push(fault.help(targets::suggest_in_plugin(collection, folder, path, found.len())));
         }
     }
 }
@@ -115,7 +139,7 @@ fn is_a_script_or_a_page(path: &str) -> bool {
         .is_some_and(|(_, extension)| ["sh", "py", "js", "mjs", "cjs", "ts", "rb", "md"].contains(&extension))
 }
 
-fn is_missing(unit: &Unit, document: &Document, path: &str, inline: Option<&Range<usize>>) -> bool {
+fn is_missing(unit: &Unit, document: &Document, path: &str, code: Code) -> bool {
     let rooted = targets::from_the_root(path);
     let inside = rooted.unwrap_or(path).trim_start_matches("./");
     let folder = BUNDLED.into_iter().find(|folder| inside.starts_with(folder));
@@ -125,20 +149,26 @@ fn is_missing(unit: &Unit, document: &Document, path: &str, inline: Option<&Rang
     }
     let is_in_the_entry = unit.entry().is_some_and(|(entry, _)| entry.path == document.path) || unit.router().is_some();
     let has_folder = || matches!(unit.follow("", folder.unwrap_or_default()), Destination::Folder(_));
-    let is_meant = match inline.map(|span| sentence_around(document.text(), span)) {
-        Some((before, after)) if HEDGES.iter().any(|hedge| before.contains(hedge)) || after.contains("would") => false,
-        _ if rooted.is_some() => is_in_the_entry || has_folder(),
-        Some((before, _)) => {
-            let is_pointed_at =
-                before.split(|c: char| !c.is_alphabetic()).rev().take(6).any(|word| POINTERS.contains(&word));
-            // A skill in a harness's own folder is written for the project around it.
-            let is_in_a_project = unit.skill().is_some_and(|skill| skill.folder.starts_with('.'));
-            is_in_the_entry && (has_folder() || (is_pointed_at && !is_in_a_project))
-        }
-        None => false,
-    };
     let text = document.text();
-    let nearby = inline.map_or("", |span| &text[text.floor_char_boundary(span.start.saturating_sub(200))..span.start]);
+    let mut nearby = "";
+    let is_meant = match code {
+        Code::ShellBlock(_) => rooted.is_some() && (is_in_the_entry || has_folder()),
+        Code::InASentence(span) => {
+            nearby = &text[text.floor_char_boundary(span.start.saturating_sub(200))..span.start];
+            let (before, after) = sentence_around(text, span);
+            if HEDGES.iter().any(|hedge| before.contains(hedge)) || after.contains("would") {
+                false
+            } else if rooted.is_some() {
+                is_in_the_entry || has_folder()
+            } else {
+                let is_pointed_at =
+                    before.split(|c: char| !c.is_alphabetic()).rev().take(6).any(|word| POINTERS.contains(&word));
+                // A skill in a harness's own folder is written for the project around it.
+                let is_in_a_project = unit.skill().is_some_and(|skill| skill.folder.starts_with('.'));
+                is_in_the_entry && (has_folder() || (is_pointed_at && !is_in_a_project))
+            }
+        }
+    };
     let is_another_skills = || {
         nearby.split(['`', '/', '[', ']', '*']).any(|name| {
             crate::pack::is_valid_name(name)
@@ -160,7 +190,5 @@ fn is_missing(unit: &Unit, document: &Document, path: &str, inline: Option<&Rang
 
 /// What the line says before and after a span, in lower case.
 fn sentence_around(text: &str, span: &Range<usize>) -> (String, String) {
-    let before = text[text.floor_char_boundary(span.start.saturating_sub(200))..span.start].rsplit('\n').next();
-    let after = text[span.end..text.floor_char_boundary(span.end + 60)].lines().next();
-    (before.unwrap_or_default().to_lowercase(), after.unwrap_or_default().to_lowercase())
+    (line_before(text, span.start, 200).to_lowercase(), line_after(text, span.end, 60).to_lowercase())
 }

@@ -57,7 +57,7 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
                 found.push(if has_part(&BUILT) {
                     fault.help("commit what the build makes, since no install runs it").warning()
                 } else {
-                    fault.help(targets::suggest_in_plugin(collection, folder, path))
+                    fault.help(targets::suggest_in_plugin(collection, folder, path, found.len()))
                 });
             }
             if let (Body::Hook(_), Some(path)) = (&item.body, relative_script(&line))

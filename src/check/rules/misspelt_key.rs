@@ -38,12 +38,7 @@ rule! {
 fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
     let Some((entry, header)) = unit.own_header() else { return };
     let is_agent = unit.page_kind() == Some(Kind::Agent);
-    let known = || {
-        let of_skills = unit.adapters.iter().flat_map(|adapter| &adapter.header.keys).map(String::as_str);
-        let of_skills = STANDARD_KEYS.into_iter().chain([LIMIT_KEY, "disallowedTools"]).chain(of_skills);
-        let of_agents = if is_agent { AGENT_KEYS } else { &[] };
-        of_agents.iter().copied().chain(of_skills.filter(move |_| !is_agent))
-    };
+    let known = if is_agent { AGENT_KEYS.to_vec() } else { keys_of_skills(unit) };
     if is_agent
         && header.is_unset("tools")
         && let Some(key) =
@@ -54,14 +49,10 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
             entry.fault(RULE.name, span, format!("`{key}` does not limit a subagent, so this one has every tool"));
         found.push(fault.help("did you mean `tools`?"));
     }
-    for key in header.values.keys().filter(|key| !known().any(|known| known == *key)) {
-        let Some(meant) =
-            vocabulary::closest(key, &Vec::from_iter(known())).filter(|meant| !header.values.contains_key(*meant))
-        else {
-            continue;
-        };
+    for key in header.values.keys().filter(|key| !known.contains(&key.as_str())) {
+        let Some(meant) = vocabulary::closest(key, &known) else { continue };
         // `allowed` is no misspelt `disallowed`.
-        if meant.starts_with("dis") && key.starts_with("allow") {
+        if header.values.contains_key(meant) || (meant.starts_with("dis") && key.starts_with("allow")) {
             continue;
         }
         let is_sure = meant.to_lowercase().replace(['_', '-'], "") == key.to_lowercase().replace(['_', '-'], "");
@@ -78,4 +69,12 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
         let fault = fault.help(format!("did you mean `{meant}`?"));
         found.push(if is_sure && written.is_some() { fault.fix(key, meant) } else { fault });
     }
+}
+
+/// The keys that the standard, gstack or some harness knows in a skill or a command.
+fn keys_of_skills<'a>(unit: &Unit<'a>) -> Vec<&'a str> {
+    let mut keys = Vec::from(STANDARD_KEYS);
+    keys.extend([LIMIT_KEY, "disallowedTools"]);
+    keys.extend(unit.adapters.iter().flat_map(|adapter| &adapter.header.keys).map(String::as_str));
+    keys
 }

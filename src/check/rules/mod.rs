@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use super::silencing::remove_silenced;
 use super::unit::Unit;
 use crate::diagnostic::{Diagnostic, Severity};
+use crate::limits;
 use crate::pack::RuleSetting;
 
 pub struct Rule {
@@ -144,9 +146,6 @@ pub const ALL: &[Rule] = &[
 
 pub const MISNAMED_ENTRY: &str = misnamed_entry::RULE.name;
 
-/// Written in a comment with the names of rules, it silences them on its line or, alone on a line, on the next.
-const SILENCER: &str = "gstack-ignore";
-
 pub fn find(name: &str) -> Option<&'static Rule> {
     ALL.iter().find(|rule| rule.name.eq_ignore_ascii_case(name))
 }
@@ -155,53 +154,46 @@ pub fn unknown_hint(name: &str) -> String {
     crate::text::choices(name, "rules", ALL.iter().map(|rule| rule.name))
 }
 
+/// The findings of every rule that `settings` do not switch off.
 pub fn run(unit: &Unit, settings: &BTreeMap<String, RuleSetting>) -> Vec<Diagnostic> {
     let mut all = Vec::new();
-    for (rule, check) in ALL.iter().filter_map(|rule| Some((rule, rule.check?))) {
+    for rule in ALL {
+        let Some(check) = rule.check else { continue };
+        let setting = settings.iter().find(|(name, _)| name.eq_ignore_ascii_case(rule.name));
         let is_lenient =
             rule.level == Level::Warning || (rule.level == Level::ErrorInRouter && unit.router().is_none());
-        let severity = match settings.iter().find(|(name, _)| name.eq_ignore_ascii_case(rule.name)) {
+        // With none, each finding keeps the severity that its rule gave it.
+        let severity = match setting {
             Some((_, RuleSetting::Off)) => continue,
             Some((_, RuleSetting::Error)) => Some(Severity::Error),
             Some((_, RuleSetting::Warning)) => Some(Severity::Warning),
-            None => is_lenient.then_some(Severity::Warning),
+            None if is_lenient => Some(Severity::Warning),
+            None => None,
         };
         let mut found = Vec::new();
         check(unit, &mut found);
-        if found.is_empty() {
-            continue;
+        remove_silenced(rule.name, &mut found);
+        cut_to_the_limit(&mut found);
+        for mut diagnostic in found {
+            diagnostic.severity = severity.unwrap_or(diagnostic.severity);
+            all.push(diagnostic);
         }
-        found.retain(|diagnostic| !is_silenced(diagnostic));
-        let (total, mut unfixable) = (found.len(), 0);
-        found.retain(|diagnostic| {
-            unfixable += usize::from(diagnostic.fix.is_none());
-            diagnostic.fix.is_some() || unfixable <= crate::limits::FINDINGS
-        });
-        let left_out = total - found.len();
-        if left_out > 0
-            && let Some(last) = found.last_mut()
-        {
-            last.message += &format!(" (and {left_out} more of this rule)");
-        }
-        all.extend(
-            found
-                .into_iter()
-                .map(|diagnostic| Diagnostic { severity: severity.unwrap_or(diagnostic.severity), ..diagnostic }),
-        );
     }
     all
 }
 
-fn is_silenced(Diagnostic { rule, source, span, .. }: &Diagnostic) -> bool {
-    let names_the_rule = |line: &str| {
-        let names = line.split_once(SILENCER).map_or("", |(_, names)| names);
-        names
-            .split(|c: char| !c.is_alphanumeric() && c != '-')
-            .any(|name| name.trim_end_matches('-').eq_ignore_ascii_case(rule))
-    };
-    let (_, line) = source.line_at(span.start);
-    let above = line.start.checked_sub(1).map_or("", |end| &source.text[source.line_at(end).1]);
-    let is_only_a_comment =
-        above.split_once(SILENCER).is_some_and(|(before, _)| !before.contains(char::is_alphanumeric));
-    names_the_rule(&source.text[line]) || (is_only_a_comment && names_the_rule(above))
+/// Every finding that has a fix stays, so that one `--fix` repairs them all. The last says how many others were left out.
+fn cut_to_the_limit(found: &mut Vec<Diagnostic>) {
+    let total = found.len();
+    let mut unfixable = 0;
+    found.retain(|diagnostic| {
+        unfixable += usize::from(diagnostic.fix.is_none());
+        diagnostic.fix.is_some() || unfixable <= limits::FINDINGS
+    });
+    let left_out = total - found.len();
+    if left_out > 0
+        && let Some(last) = found.last_mut()
+    {
+        last.message += &format!(" (and {left_out} more of this rule)");
+    }
 }

@@ -32,7 +32,7 @@ rule! {
 }
 
 fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
-    let Some(((entry, header), skill)) = unit.entry().zip(unit.skill()) else { return };
+    let (Some(skill), Some((entry, header))) = (unit.skill(), unit.entry()) else { return };
     let folder = files::split(&skill.folder).1;
     if header.get("name") == Some(&skill.own_name)
         && !["", "template", &skill.own_name].contains(&folder.trim_start_matches('_'))

@@ -21,10 +21,13 @@ rule! {
 }
 
 fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
-    let is_reported = |path: &str| path == crate::pack::ENTRY_FILE && unit.entry().is_none();
-    for document in unit.documents.iter().filter(|document| {
-        document.text().contains(['\0', char::REPLACEMENT_CHARACTER]) && !is_reported(&document.path)
-    }) {
+    for document in &unit.documents {
+        let may_be_damaged = document.text().contains(['\0', char::REPLACEMENT_CHARACTER]);
+        // `unreadable-header` reports an entry file whose header cannot be read.
+        let is_reported = document.path == crate::pack::ENTRY_FILE && unit.entry().is_none();
+        if !may_be_damaged || is_reported {
+            continue;
+        }
         let Some(bytes) = unit.files.get(&document.path).and_then(|blob| blob.bytes().ok()) else { continue };
         found.extend(Diagnostic::decode(RULE.name, &document.source.name, &bytes).err());
     }

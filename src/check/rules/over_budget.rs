@@ -1,4 +1,5 @@
 use crate::check::cost::{self, EVERY_TURN_BUDGET, ROUTER_BUDGET};
+use crate::check::document::Document;
 use crate::check::unit::Unit;
 use crate::diagnostic::Diagnostic;
 use crate::pack::Part;
@@ -38,29 +39,32 @@ rule! {
     name: "over-budget", Error, check
 }
 
+const PLAYBOOK_BUDGET: usize = 2560;
+const SKILL_OR_ROLE_BUDGET: usize = 5120;
+
 fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
     let Some(router) = unit.router() else { return };
-    for document in &unit.documents {
-        let over = |what: &str, bytes: usize, budget: usize| {
-            let message = format!("{what} is {bytes} bytes, over its budget of {budget}");
-            (bytes > budget)
-                .then(|| document.fault(RULE.name, 0..3, message).help("shorten it, or move detail to a linked page"))
-        };
-        let size = || cost::size(unit, &document.path);
-        let harness = &router.adapter.name;
-        match document.part {
-            Part::Router => {
-                found.extend(over(&format!("the router for {harness}"), router.cost.router.bytes, ROUTER_BUDGET));
-                found.extend(over(
-                    &format!("what {harness} loads on every turn"),
-                    router.cost.every_turn.bytes,
-                    EVERY_TURN_BUDGET,
-                ));
-            }
-            Part::Playbook => found.extend(over("the playbook", size(), 2560).map(Diagnostic::warning)),
-            Part::Skill => found.extend(over("the skill", size(), 5120).map(Diagnostic::warning)),
-            Part::Role => found.extend(over("the role", size(), 5120).map(Diagnostic::warning)),
-            Part::Principle | Part::Other => {}
+    for document in unit.parts(Part::Router) {
+        let (harness, cost) = (&router.adapter.name, &router.cost);
+        found.extend(excess(document, &format!("the router for {harness}"), cost.router.bytes, ROUTER_BUDGET));
+        let what = format!("what {harness} loads on every turn");
+        found.extend(excess(document, &what, cost.every_turn.bytes, EVERY_TURN_BUDGET));
+    }
+    for (part, what, budget) in [
+        (Part::Playbook, "the playbook", PLAYBOOK_BUDGET),
+        (Part::Skill, "the skill", SKILL_OR_ROLE_BUDGET),
+        (Part::Role, "the role", SKILL_OR_ROLE_BUDGET),
+    ] {
+        for document in unit.parts(part) {
+            found.extend(excess(document, what, cost::size(unit, &document.path), budget).map(Diagnostic::warning));
         }
     }
+}
+
+fn excess(document: &Document, what: &str, bytes: usize, budget: usize) -> Option<Diagnostic> {
+    if bytes <= budget {
+        return None;
+    }
+    let message = format!("{what} is {bytes} bytes, over its budget of {budget}");
+    Some(document.fault(RULE.name, 0..3, message).help("shorten it, or move detail to a linked page"))
 }

@@ -1,6 +1,7 @@
 use crate::adapter::Quirk;
 use crate::check::unit::Unit;
 use crate::diagnostic::Diagnostic;
+use crate::text::line_before;
 
 rule! {
     /// An entry file holds `$` and a digit, which a harness replaces with a word of the user's task, even in code.
@@ -36,37 +37,39 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
     if !header.is_unset("argument-hint") || !header.is_unset("arguments") {
         return;
     }
-    let (text, mut reported) = (entry.text(), Vec::new());
+    let text = entry.text();
+    let mut reported = Vec::new();
     for at in memchr::memchr_iter(b'$', text.as_bytes()).filter(|at| *at >= header.text.len()) {
-        let is_argument = match &text.as_bytes()[at + 1..] {
-            [b'0'..=b'9', b'.' | b',', b'0'..=b'9', ..] => false,
-            [b'0'..=b'9', rest @ ..] => rest.first().is_none_or(|next| !next.is_ascii_alphanumeric() && *next != b'_'),
-            _ => false,
-        };
-        let line = text[text.floor_char_boundary(at.saturating_sub(300))..at].rsplit('\n').next().unwrap_or_default();
-        let is_in_awk = || line.rsplit_once("awk").is_some_and(|(_, program)| program.matches('\'').count() % 2 == 1);
-        // In a spreadsheet's `$B$6` it takes a task of seven words, and no author could write it otherwise.
-        let is_in_a_cell = line.ends_with(|c: char| c.is_ascii_uppercase());
-        if is_argument
-            && !is_in_a_cell
-            && !line.ends_with('\\')
-            && !is_in_awk()
-            && !reported.contains(&&text[at..at + 2])
-        {
-            if text.contains("$ARGUMENTS") {
-                return;
-            }
-            reported.push(&text[at..at + 2]);
-            let message = format!(
-                "`{}` is replaced with a word of the task by {}",
-                &text[at..at + 2],
-                unit.harnesses_with(Quirk::SubstitutesArguments)
-            );
-            found.push(
-                entry
-                    .fault(RULE.name, at..at + 2, message)
-                    .help("move it to a linked file, put a backslash before it, or in shell write `${1}`"),
-            );
+        if !is_a_position(&text.as_bytes()[at + 1..]) || is_excused(line_before(text, at, 300)) {
+            continue;
         }
+        let written = &text[at..at + 2];
+        if reported.contains(&written) {
+            continue;
+        }
+        if text.contains("$ARGUMENTS") {
+            return;
+        }
+        reported.push(written);
+        let harnesses = unit.harnesses_with(Quirk::SubstitutesArguments);
+        let message = format!("`{written}` is replaced with a word of the task by {harnesses}");
+        let help = "move it to a linked file, put a backslash before it, or in shell write `${1}`";
+        found.push(entry.fault(RULE.name, at..at + 2, message).help(help));
     }
+}
+
+/// Whether what follows a `$` is one digit on its own, and not an amount or a name.
+fn is_a_position(after: &[u8]) -> bool {
+    match after {
+        [b'0'..=b'9', b'.' | b',', b'0'..=b'9', ..] => false,
+        [b'0'..=b'9', rest @ ..] => rest.first().is_none_or(|next| !next.is_ascii_alphanumeric() && *next != b'_'),
+        _ => false,
+    }
+}
+
+/// Whether the line before a `$` escapes it, or puts it where no author could write it otherwise: in an awk program, or
+/// in a spreadsheet's cell such as `$B$6`.
+fn is_excused(before: &str) -> bool {
+    let is_in_awk = before.rsplit_once("awk").is_some_and(|(_, program)| program.matches('\'').count() % 2 == 1);
+    is_in_awk || before.ends_with(|c: char| c == '\\' || c.is_ascii_uppercase())
 }

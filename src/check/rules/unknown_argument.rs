@@ -3,9 +3,11 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use crate::check::targets::GUESSES;
 use crate::check::unit::Unit;
 use crate::check::vocabulary;
 use crate::diagnostic::Diagnostic;
+use crate::limits;
 use crate::pack::Kind;
 use crate::pack::header::words;
 use crate::text::regex;
@@ -45,20 +47,29 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
         return;
     }
     let named = header.values.get("arguments").map(words).unwrap_or_default();
-    let known: Vec<_> = named.iter().map(String::as_str).chain(["ARGUMENTS"]).collect();
+    let known: Vec<_> = ["ARGUMENTS"].into_iter().chain(named.iter().map(String::as_str)).collect();
+    let is_known: HashSet<_> = known.iter().copied().collect();
     let (text, mut seen) = (page.text(), HashSet::new());
     for groups in PLACEHOLDER.captures_iter(text.as_bytes()) {
         let (whole, Some(name)) = (groups.get_match().range(), groups.iter().flatten().last()) else { continue };
         let (written, name, is_in_braces) = (&text[whole.clone()], &text[name.range()], groups.get(1).is_none());
         // Code has variables and templates of its own.
         let may_be_code = page.outline.is_in_code(whole.start) && (!name.starts_with("ARGUMENT") || name.contains('_'));
-        if whole.start < header.text.len() || may_be_code || (!is_in_braces && known.contains(&name)) {
+        let is_replaced = !is_in_braces && is_known.contains(name);
+        if whole.start < header.text.len() || may_be_code || is_replaced || !seen.insert(written) {
             continue;
         }
+        // Each further name takes a search of the known ones, and one of the page.
+        if seen.len() > limits::FINDINGS {
+            return;
+        }
         let is_short_form = name.eq_ignore_ascii_case("args");
-        let meant = if is_short_form { Some("ARGUMENTS") } else { vocabulary::closest(name, &known) };
+        let meant = if is_short_form {
+            Some("ARGUMENTS")
+        } else {
+            vocabulary::closest(name, &known[..known.len().min(GUESSES)])
+        };
         if let Some(meant) = meant
-            && seen.insert(written)
             && !text.contains(&format!("{name}="))
         {
             let fault = page.fault(RULE.name, whole, format!("nothing replaces `{written}`"));

@@ -28,30 +28,30 @@ rule! {
 }
 
 fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
-    let mut report = |fault: Diagnostic, event: &str| {
-        let mut renamed =
-            unit.adapters.iter().filter_map(|adapter| adapter.hooks.as_ref()).flat_map(|hooks| &hooks.renamed);
-        let usual = renamed.find(|(_, own)| *own == event).map(|(usual, _)| usual.as_str());
-        found.push(match usual.or(vocabulary::closest(event, EVENTS)) {
-            Some(meant) => fault.help(format!("did you mean `{meant}`?")),
-            None => {
-                fault.help("the common events are SessionStart, UserPromptSubmit, PreToolUse, PostToolUse and Stop")
-            }
-        });
-    };
     let message = |event: &str| format!("no event is named `{event}`, so its hooks never run");
     for (file, hook) in unit.hooks().filter(|(_, hook)| !EVENTS.contains(&hook.event.as_str())) {
         let span = settings::find(file, 0, &text::quoted(&hook.event)).unwrap_or(0..0);
-        report(file.fault(RULE.name, span, message(&hook.event)), &hook.event);
+        found.push(file.fault(RULE.name, span, message(&hook.event)).help(help(unit, &hook.event)));
     }
     // Other tools give `hooks` in a header other meanings, so there only a misspelling counts.
     if let Some((page, header)) = unit.own_header()
         && let Some(gray_matter::Pod::Hash(events)) = header.values.get("hooks")
     {
-        for event in
-            events.keys().filter(|event| vocabulary::closest(event, EVENTS).is_some_and(|meant| meant != *event))
-        {
-            report(page.fault(RULE.name, header.span("hooks"), message(event)), event);
+        for event in events.keys() {
+            if vocabulary::closest(event, EVENTS).is_some_and(|meant| meant != event) {
+                found.push(page.fault(RULE.name, header.span("hooks"), message(event)).help(help(unit, event)));
+            }
         }
+    }
+}
+
+/// The event may be one harness's own name for a usual one, or a misspelling.
+fn help(unit: &Unit, event: &str) -> String {
+    let mut renamed =
+        unit.adapters.iter().filter_map(|adapter| adapter.hooks.as_ref()).flat_map(|hooks| &hooks.renamed);
+    let usual = renamed.find(|(_, own)| *own == event).map(|(usual, _)| usual.as_str());
+    match usual.or(vocabulary::closest(event, EVENTS)) {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None => "the common events are SessionStart, UserPromptSubmit, PreToolUse, PostToolUse and Stop".into(),
     }
 }

@@ -33,11 +33,11 @@ rule! {
 }
 
 fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
-    let Some((facts, (entry, header))) = unit.skill().and_then(|skill| skill.header.as_ref()).zip(unit.entry()) else {
-        return;
-    };
+    let (Some(skill), Some((entry, header))) = (unit.skill(), unit.entry()) else { return };
+    let Some(facts) = &skill.header else { return };
+    let span = header.span(LIMIT_KEY);
     for name in facts.harnesses.iter().filter(|name| unit.adapters.find(name).is_none()) {
-        let fault = entry.fault(RULE.name, header.span(LIMIT_KEY), format!("unknown harness `{name}`"));
+        let fault = entry.fault(RULE.name, span.clone(), format!("unknown harness `{name}`"));
         found.push(fault.help(unit.adapters.hint(name)));
     }
 }

@@ -11,14 +11,15 @@ use crate::diagnostic::Diagnostic;
 use crate::files::shown;
 use crate::pack::header::words;
 use crate::pack::{ENTRY_FILE, Header, Kind};
-use crate::text::regex;
+use crate::text::{line_after, regex};
 
 rule! {
     /// A page or a manifest refers to a skill, a command, a subagent or a plugin that the pack does not have.
     ///
     /// It has usually been renamed or removed. In text, `plugin:name` counts where the plugin is the pack's own and the name
-    /// follows a `/`, or stands beside a word such as `skill` or `subagent_type`. A bare name in a header's `skills` or
-    /// `agent` may be another pack's, so only a misspelling counts.
+    /// follows a `/`, or stands beside a word such as `skill` or `subagent_type`. Each name in a subagent's `skills` counts, since a
+    /// harness starts the subagent without a skill that it cannot find. Write another plugin's skill as `plugin:name`. A header's
+    /// `agent` may be one that the harness has built in, so there only a misspelling counts.
     ///
     /// Bad, in `commands/fix.md`:
     ///
@@ -52,23 +53,30 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
     else {
         return;
     };
-    in_header(names, page, header, found);
+    in_header(unit, names, page, header, found);
     // A skill's other pages often hold examples and history.
     if unit.skill().is_none() || unit.files[ENTRY_FILE].marks.may_name_an_item {
         in_text(names, page, header.text.len(), found);
     }
 }
 
-fn in_header(names: &Names, page: &Document, header: &Header, found: &mut Vec<Diagnostic>) {
+fn in_header(unit: &Unit, names: &Names, page: &Document, header: &Header, found: &mut Vec<Diagnostic>) {
     for (key, kind) in [("skills", Kind::Skill), ("agent", Kind::Agent)] {
-        for name in header.values.get(key).map(words).unwrap_or_default() {
-            let meant = match names.misspelt(kind, &name) {
-                _ if names.lacks(&name) => names.meant_by(&name),
-                None => continue,
-                meant => meant,
+        let Some(value) = header.values.get(key) else { continue };
+        let is_loaded_with_a_subagent = kind == Kind::Skill && unit.page_kind() == Some(Kind::Agent);
+        let span = header.span(key);
+        for name in words(value).into_iter().filter(|name| names.lacks(name)).take(GUESSES) {
+            let help = if name.contains(':') {
+                help(names.meant_by(&name))
+            } else if let Some(meant) = names.misspelt(kind, &name) {
+                help(Some(meant))
+            } else if is_loaded_with_a_subagent {
+                "add it, or write another plugin's skill as `plugin:name`".into()
+            } else {
+                continue;
             };
             let message = format!("the pack has no {} `{name}`", kind.noun());
-            found.push(page.fault(RULE.name, header.span(key), message).help(help(meant)));
+            found.push(page.fault(RULE.name, span.clone(), message).help(help));
         }
     }
 }
@@ -106,7 +114,7 @@ fn in_text(names: &Names, page: &Document, start: usize, found: &mut Vec<Diagnos
 fn is_hedged(text: &str, end: usize) -> bool {
     const HEDGES: [&str; 7] =
         ["(if ", "if available", "if installed", "planned", "future", "coming soon", "deprecated"];
-    let after = text[end..text.floor_char_boundary(end + 80)].lines().next().unwrap_or_default().to_lowercase();
+    let after = line_after(text, end, 80).to_lowercase();
     HEDGES.iter().any(|hedge| after.contains(hedge))
 }
 

@@ -30,7 +30,7 @@ rule! {
     name: fault::UNKNOWN_ROLE, Error, check
 }
 
-/// The compiler finds those in templates.
+/// This finds the roles in commands. Those in templates are found as they are rendered.
 fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
     let Some(router) = unit.router() else { return };
     let roles: Vec<_> = router.pack.parts(Part::Role).map(|(name, ..)| name).collect();

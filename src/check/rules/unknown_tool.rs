@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use crate::check::document::Document;
 use crate::check::settings;
 use crate::check::unit::Unit;
@@ -48,12 +50,19 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
         };
         found.extend(keys.iter().filter_map(|key| in_header(unit, page, header, key)));
     }
+    let mut seen = HashSet::new();
     for (file, hook) in unit.hooks().filter(|(_, hook)| TOOL_EVENTS.contains(&hook.event.as_str())) {
         let Some(matcher) = &hook.matcher else { continue };
+        // The hooks of one group share their matcher.
+        if !seen.insert(matcher) {
+            continue;
+        }
         let fault = |message: String| {
             file.fault(RULE.name, settings::find(file, 0, &text::quoted(matcher)).unwrap_or(0..0), message)
         };
-        if let Some((tool, _)) = matcher.split_once('(').filter(|(tool, _)| TOOLS.contains(tool) && is_a_rule(matcher))
+        if let Some((tool, _)) = matcher.split_once('(')
+            && TOOLS.contains(&tool)
+            && is_a_rule(matcher)
         {
             let help = format!("write `{tool}` as the matcher, and the pattern as the handler's `if`");
             found.push(fault("a matcher sees only a tool's name, so this never matches".into()).help(help));

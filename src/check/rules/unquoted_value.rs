@@ -39,32 +39,29 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
         && let Some(key) = page.text().find("description:")
     {
         let message = "the description runs on over unindented lines, so harnesses drop every key of this header";
-        found.push(page.fault(RULE.name, key..key + 11, message).help("write `description: |`, and indent its lines"));
+        found.push(
+            page.fault(RULE.name, key..key + "description".len(), message)
+                .help("write `description: |`, and indent its lines"),
+        );
     }
     let Some((entry, header)) = unit.entry() else { return };
     if unit.is_a_form() {
         return;
     }
     for flaw in &header.flaws {
-        if let Flaw::BracketedHint(span) = flaw {
-            let harnesses = unit.harnesses_with(Quirk::StrictValues);
-            let fault = entry.fault(
-                RULE.name,
-                span.clone(),
-                format!("this hint is a list, so the skill is dropped by {harnesses}"),
-            );
-            found.push(
-                fault.help("put it in double quotes").warning().fix(entry.slice(span), header.quote(span.clone())),
-            );
-        }
-        let Flaw::Unquoted(span) = flaw else { continue };
-        let message =
-            format!("this value needs quotes, or the skill is dropped by {}", unit.harnesses_with(Quirk::StrictYaml));
-        found.push(
-            entry
-                .fault(RULE.name, span.clone(), message)
-                .help("put it in double quotes")
-                .fix(entry.slice(span), header.quote(span.clone())),
-        );
+        let (span, fault) = match flaw {
+            Flaw::BracketedHint(span) => {
+                let harnesses = unit.harnesses_with(Quirk::StrictValues);
+                let message = format!("this hint is a list, so the skill is dropped by {harnesses}");
+                (span, entry.fault(RULE.name, span.clone(), message).warning())
+            }
+            Flaw::Unquoted(span) => {
+                let harnesses = unit.harnesses_with(Quirk::StrictYaml);
+                let message = format!("this value needs quotes, or the skill is dropped by {harnesses}");
+                (span, entry.fault(RULE.name, span.clone(), message))
+            }
+            _ => continue,
+        };
+        found.push(fault.help("put it in double quotes").fix(entry.slice(span), header.quote(span.clone())));
     }
 }

@@ -31,8 +31,11 @@ rule! {
 }
 
 fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
+    let Some(router) = unit.router() else { return };
     // A page that could not be rendered may hold the missing link.
-    let Some(router) = unit.router().filter(|router| router.is_whole) else { return };
+    if !router.is_whole {
+        return;
+    }
     let starts = router.pack.parts(Part::Playbook).map(|(_, path, _)| path).chain([router.pack.router.as_str()]);
     let links = unit.links(router.pack);
     let reached = links.reached(starts.filter_map(|path| links.position(path)));

@@ -1,7 +1,11 @@
+use std::collections::HashMap;
+
 use gray_matter::Pod;
 
+use crate::check::document::Document;
 use crate::check::unit::Unit;
 use crate::diagnostic::Diagnostic;
+use crate::pack::Header;
 use crate::pack::header::SWITCHES;
 
 rule! {
@@ -40,36 +44,41 @@ rule! {
 fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
     let Some((entry, header)) = unit.entry() else { return };
     for (key, value) in &header.values {
-        let wanted = match (key.as_str(), value) {
+        let is_a_switch = SWITCHES.iter().any(|(switch, _)| switch == key);
+        let (wanted, help) = match (key.as_str(), value) {
             (_, Pod::Null) => continue,
-            ("metadata", Pod::Hash(values)) => {
-                for (inner, value) in values.iter().filter(|(_, value)| matches!(value, Pod::Float(_))) {
-                    let is_it = |entry: &crate::pack::header::Entry| {
-                        entry.indent > 0 && header.text[entry.key.clone()] == **inner
-                    };
-                    let span =
-                        header.entries().into_iter().find(is_it).map_or_else(|| header.span(key), |entry| entry.value);
-                    let message = format!("`metadata.{inner}` is {}, so its digits may change", kind(value));
-                    found.push(entry.fault(RULE.name, span, message).help("put it in quotes").warning());
-                }
+            ("metadata", Pod::Hash(metadata)) => {
+                check_metadata(entry, header, metadata, found);
                 continue;
             }
-            ("metadata", _) => "a map",
-            (key, _) if SWITCHES.iter().any(|(switch, _)| *switch == key) && header.switch(key).is_none() => {
-                "a boolean"
-            }
+            ("metadata", _) => ("a map", "put `key: \"value\"` lines below it, indented"),
+            _ if is_a_switch && header.switch(key).is_none() => ("a boolean", "write true or false"),
             (_, Pod::String(_)) | ("allowed-tools", Pod::Array(_)) => continue,
-            ("name" | "description" | "license" | "compatibility" | "allowed-tools", _) => "text",
+            ("name" | "description" | "license" | "compatibility" | "allowed-tools", _) => {
+                ("text", "put the value in double quotes")
+            }
             _ => continue,
         };
-        let help = match wanted {
-            "text" => "put the value in double quotes",
-            "a boolean" => "write true or false",
-            _ => "put `key: \"value\"` lines below it, indented",
-        };
-        found.push(
-            entry.fault(RULE.name, header.span(key), format!("`{key}` is {}, not {wanted}", kind(value))).help(help),
-        );
+        let message = format!("`{key}` is {}, not {wanted}", kind(value));
+        found.push(entry.fault(RULE.name, header.span(key), message).help(help));
+    }
+}
+
+/// Only a number with a fraction reads back as other text.
+fn check_metadata(page: &Document, header: &Header, metadata: &HashMap<String, Pod>, found: &mut Vec<Diagnostic>) {
+    let numbers: Vec<_> = metadata.iter().filter(|(_, value)| matches!(value, Pod::Float(_))).collect();
+    if numbers.is_empty() {
+        return;
+    }
+    let mut spans = HashMap::new();
+    for entry in header.entries().into_iter().filter(|entry| entry.indent > 0) {
+        spans.entry(&header.text[entry.key]).or_insert(entry.value);
+    }
+    let whole = header.span("metadata");
+    for (key, _) in numbers {
+        let span = spans.get(key.as_str()).unwrap_or(&whole).clone();
+        let message = format!("`metadata.{key}` is a number, so its digits may change");
+        found.push(page.fault(RULE.name, span, message).help("put it in quotes").warning());
     }
 }
 

@@ -1,6 +1,6 @@
 //! Lists findings for a person. Many of one kind take a line each, not an excerpt.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
@@ -13,24 +13,27 @@ const EXCERPTS: usize = 3;
 
 pub fn to_text(diagnostics: &[Diagnostic]) -> String {
     let mut groups: Vec<Vec<&Diagnostic>> = Vec::new();
-    let mut positions = HashMap::new();
+    let mut positions = BTreeMap::new();
     for diagnostic in diagnostics {
-        let position =
-            *positions.entry((diagnostic.rule, diagnostic.severity == Severity::Error)).or_insert(groups.len());
-        if position == groups.len() {
+        let position = *positions.entry((diagnostic.rule, diagnostic.severity)).or_insert_with(|| {
             groups.push(Vec::new());
-        }
+            groups.len() - 1
+        });
         groups[position].push(diagnostic);
     }
     groups.par_iter().map(|group| of_one_rule(group)).collect()
 }
 
 fn of_one_rule(group: &[&Diagnostic]) -> String {
-    let (mut text, mut rest) = (String::new(), Vec::new());
+    let mut text = String::new();
+    let mut rest: Vec<&Diagnostic> = Vec::new();
     for (number, of_one_file) in group.chunk_by(|a, b| a.source.name == b.source.name).enumerate() {
-        let (shown, others) = of_one_file.split_at(usize::from(number < EXCERPTS));
-        text.extend(shown.iter().map(|diagnostic| ui::diagnostic(diagnostic)));
-        rest.extend(others);
+        if number < EXCERPTS {
+            text += &ui::diagnostic(of_one_file[0]);
+            rest.extend(&of_one_file[1..]);
+        } else {
+            rest.extend(of_one_file);
+        }
     }
     if rest.is_empty() {
         return text;
@@ -39,11 +42,9 @@ fn of_one_rule(group: &[&Diagnostic]) -> String {
     text += &format!("{}: {} more\n", paint(style.bold(), format!("{level}[{}]", group[0].rule)), rest.len());
     let mut last_help = None;
     for diagnostic in rest {
-        let diagnostic: &Diagnostic = diagnostic;
         text += &format!("  {}", printable(&diagnostic.one_line()));
-        if let Some(help) =
-            diagnostic.help.as_ref().filter(|help| last_help != Some(*help) && group[0].help.as_ref() != Some(help))
-        {
+        let repeats_help = diagnostic.help.as_ref() == last_help || diagnostic.help == group[0].help;
+        if !repeats_help && let Some(help) = &diagnostic.help {
             text += &format!("; {}", printable(help));
         }
         last_help = diagnostic.help.as_ref();

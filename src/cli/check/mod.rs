@@ -86,7 +86,7 @@ fn check_once(args: &Args) -> Result<Answer> {
         selection: &args.selection,
         wanted: Wanted {
             graph: args.graph,
-            playbook_costs: args.cost || args.format() == Format::Json,
+            costs: args.cost || args.format() == Format::Json,
             skill_losses: args.losses,
         },
         effect: if args.fix { Effect::Write } else { Effect::ReadOnly },

@@ -14,30 +14,38 @@ use crate::diagnostic::Severity;
 use crate::text::{count, printable};
 
 fn cost_tables(costs: &[Cost]) -> String {
-    let cell =
-        |size: Size| if size.bytes == 0 { String::new() } else { format!("{} B, ~{} tokens", size.bytes, size.tokens) };
-    let loaded = costs.iter().map(|cost| [cost.harness.clone(), cell(cost.every_turn), cell(cost.router)]);
-    let mut playbooks: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for (harness, playbook) in
-        costs.iter().flat_map(|cost| cost.playbooks.iter().map(|playbook| (cost.harness.as_str(), playbook)))
-    {
-        let row = (playbook.name.clone(), cell(playbook.size), playbook.files.count);
-        playbooks.entry(row).or_default().push(harness);
-    }
-    let row = |((name, size, files), harnesses): (_, Vec<_>)| {
-        [
-            name,
-            size,
-            format!("{files}"),
-            if harnesses.len() == costs.len() { "all".into() } else { harnesses.join(", ") },
-        ]
+    let totals = if costs.iter().any(|cost| cost.router.bytes > 0) {
+        let rows = costs.iter().map(|cost| [cost.harness.clone(), size_text(cost.every_turn), size_text(cost.router)]);
+        ui::table(["HARNESS", "EVERY TURN", "ON STARTING THE ROUTER"], rows)
+    } else {
+        let rows = costs.iter().map(|cost| [cost.harness.clone(), size_text(cost.every_turn)]);
+        ui::table(["HARNESS", "EVERY TURN"], rows)
     };
-    let has_playbooks = !playbooks.is_empty();
-    let playbooks =
-        ui::table(["PLAYBOOK", "WITH ALL IT LINKS TO", "FILES", "HARNESSES"], playbooks.into_iter().map(row)) + "\n";
-    ui::table(["HARNESS", "EVERY TURN", "ON STARTING THE ROUTER"], loaded)
-        + "\n"
-        + if has_playbooks { &playbooks } else { "" }
+    totals + "\n" + &playbooks_table(costs) + &kinds_table(costs)
+}
+
+fn size_text(size: Size) -> String {
+    format!("{} B, ~{} tokens", size.bytes, size.tokens)
+}
+
+/// The harnesses in which a playbook costs the same share a row.
+fn playbooks_table(costs: &[Cost]) -> String {
+    let mut harnesses_by_row: BTreeMap<_, Vec<&str>> = BTreeMap::new();
+    for cost in costs {
+        for playbook in &cost.playbooks {
+            let row = (&playbook.name, size_text(playbook.size), playbook.files.count);
+            harnesses_by_row.entry(row).or_default().push(&cost.harness);
+        }
+    }
+    if harnesses_by_row.is_empty() {
+        return String::new();
+    }
+    let mut rows = Vec::new();
+    for ((name, size, files), harnesses) in harnesses_by_row {
+        let harnesses = if harnesses.len() == costs.len() { "all".into() } else { harnesses.join(", ") };
+        rows.push([name.clone(), size, files.to_string(), harnesses]);
+    }
+    ui::table(["PLAYBOOK", "WITH ALL IT LINKS TO", "FILES", "HARNESSES"], rows) + "\n"
 }
 
 /// What every turn is made of, for a pack that has more than skills.
@@ -85,7 +93,6 @@ pub fn to_text(names: &[String], findings: &Findings, args: &Args) -> Result<Str
     let mut text = findings::to_text(&findings.diagnostics);
     if args.cost {
         text += &cost_tables(&findings.costs);
-        text += &kinds_table(&findings.costs);
     }
     text += &printable(&if args.losses { loss_lines(findings) } else { loss_counts(findings) });
     if let Some(largest) =
@@ -93,9 +100,9 @@ pub fn to_text(names: &[String], findings: &Findings, args: &Args) -> Result<Str
     {
         writeln!(text, "Largest router: {} of {ROUTER_BUDGET} bytes, for {}", largest.router.bytes, largest.harness)?;
     }
-    match findings.diagnostics.iter().filter(|diagnostic| diagnostic.fix.is_some()).count() {
-        0 => {}
-        fixable => writeln!(text, "--fix can repair {}", count(fixable, "finding"))?,
+    let fixable = findings.diagnostics.iter().filter(|diagnostic| diagnostic.fix.is_some()).count();
+    if fixable > 0 {
+        writeln!(text, "--fix can repair {}", count(fixable, "finding"))?;
     }
     let verdict = match (findings.count(Severity::Error), findings.count(Severity::Warning)) {
         (0, 0) => paint(GOOD, "no findings"),
