@@ -39,7 +39,9 @@ pub fn run(args: &Args) -> Result<Answer> {
 
 fn build(args: &Args) -> Result<Answer> {
     let request = args.target.request(Operation::Build, effect(args.dry_run));
-    if let (true, Some(out)) = (args.plugin, &args.out) {
+    if args.plugin
+        && let Some(out) = &args.out
+    {
         return build_plugins(args, &request, out);
     }
     let context = args.target.scope.context()?;

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use anyhow::Result;
 
-use super::scope::{ReportArgs, ScopeArgs, TrustArgs, effect};
+use super::scope::{ReportArgs, ScopeArgs, TrustArgs, effect, note_project_install};
 use super::ui::{self, BAD, DIM, GOOD, paint};
 use super::{Answer, plan_report};
 use crate::config::Scope;
@@ -58,9 +58,7 @@ pub fn run(args: &Args) -> Result<Answer> {
     if collected.scope == Scope::Project && !args.dry_run && collected.collected.iter().any(|saved| saved.patch) {
         ui::note("commit .g-stack/patches, so that every install has your edits");
     }
-    if context.passes_over_the_project() {
-        ui::note("this project has an install of its own: see `gstack collect --project`");
-    }
+    note_project_install(&context, "collect");
     Ok(Answer::yes_if(is_whole))
 }
 

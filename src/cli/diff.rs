@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::scope::ScopeArgs;
+use super::scope::{ScopeArgs, note_project_install};
 use super::{Answer, ui};
 use crate::ops;
 
@@ -34,8 +34,6 @@ pub fn run(args: &Args) -> Result<Answer> {
     } else {
         ui::print(&diffs.edits.iter().map(|edit| ui::diff(&edit.diff)).collect::<String>())?;
     }
-    if context.passes_over_the_project() {
-        ui::note("this project has an install of its own: see `gstack diff --project`");
-    }
+    note_project_install(&context, "diff");
     Ok(Answer::Yes)
 }

@@ -40,7 +40,9 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Answer> {
     let asked = Import { effect: effect(args.dry_run), into: args.into.clone(), harnesses: args.harness.clone() };
     let report = import(&args.scope.context()?, &asked)?;
-    report.notes.iter().for_each(|note| ui::note(note));
+    for note in &report.notes {
+        ui::note(note);
+    }
     if args.json {
         ui::print_json(&report)?;
     } else {

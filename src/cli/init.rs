@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
 
-use super::new::{create, refuse_existing, require_name};
-use super::new_item::{self, ItemKind};
+use super::new::{require_name, write};
 use super::{Answer, ui};
 use crate::files::{self, shown};
+use crate::ops::starters::{ItemKind, Starters};
 use crate::pack::{ENTRY_FILE, SPEC_FILE};
 
 /// Start a pack that passes `check --strict` and installs
@@ -41,24 +41,20 @@ pub fn run(args: &Args) -> Result<Answer> {
     let words: Vec<_> = words.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let name = args.name.clone().unwrap_or_else(|| words.join("-"));
     require_name(&name).context("the pack needs a name: give one with --name")?;
-    let files = match args.plain || !args.with.is_empty() {
-        true => vec![(folder.join("skills").join(&name).join(ENTRY_FILE), "skill.md", name.as_str())],
-        false => vec![
-            (folder.join(SPEC_FILE), "pack.toml", name.as_str()),
-            (folder.join("router.md"), "router.md", &name),
-            (folder.join("playbooks/example.md"), "playbook.md", "example"),
-        ],
-    };
-    let kinds = BTreeSet::from_iter(&args.with);
-    // A command may not share the skill's name, since users start both in the same way.
-    let item_name = |kind: ItemKind| if kind == ItemKind::Command { format!("run-{name}") } else { name.clone() };
-    for (path, _) in kinds.iter().filter_map(|kind| kind.file(&folder, &item_name(**kind))) {
-        refuse_existing(&path)?;
+    let mut starters = Starters::default();
+    if args.plain || !args.with.is_empty() {
+        starters.add_template(folder.join("skills").join(&name).join(ENTRY_FILE), "skill.md", &name)?;
+    } else {
+        starters.add_template(folder.join(SPEC_FILE), "pack.toml", &name)?;
+        starters.add_template(folder.join("router.md"), "router.md", &name)?;
+        starters.add_template(folder.join("playbooks/example.md"), "playbook.md", "example")?;
     }
-    create(&files)?;
-    for kind in kinds {
-        new_item::add(&folder, *kind, &item_name(*kind))?;
+    for kind in BTreeSet::from_iter(args.with.iter().copied()) {
+        // A command may not share the skill's name, since users start both in the same way.
+        let item_name = if kind == ItemKind::Command { format!("run-{name}") } else { name.clone() };
+        starters.add_item(&folder, kind, &item_name)?;
     }
+    write(starters)?;
     ui::note(&format!(
         "write with `gstack check {0} --watch` running, and try it with `gstack install --pack {0}`",
         shlex::try_quote(shown(&folder))?

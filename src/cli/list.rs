@@ -6,7 +6,7 @@ use std::fmt::Write;
 use anyhow::Result;
 
 use super::Answer;
-use super::scope::ScopeArgs;
+use super::scope::{ScopeArgs, note_project_install};
 use super::ui::{self, BOLD, DIM, paint};
 use crate::ops::list::{self, ListedItem, ListedPack, Listing};
 use crate::text::{self, count, printable};
@@ -45,8 +45,8 @@ pub fn run(args: &Args) -> Result<Answer> {
     } else {
         ui::print(&installed(&listing)?)?;
     }
-    if args.source.is_none() && context.passes_over_the_project() {
-        ui::note("this project has an install of its own: see `gstack list --project`");
+    if args.source.is_none() {
+        note_project_install(&context, "list");
     }
     Ok(Answer::Yes)
 }

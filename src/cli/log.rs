@@ -77,28 +77,24 @@ pub fn run(args: Args) -> Result<Answer> {
                 let inner = format!("{step}.");
                 rows.retain(|row| row.step == step || row.step.starts_with(&inner));
             }
-            let rows = rows.split_off(rows.len().saturating_sub(last.unwrap_or(usize::MAX)));
+            if let Some(last) = last {
+                rows.drain(..rows.len().saturating_sub(last));
+            }
             if damaged > 0 {
                 ui::note(&format!("skipped {}", count(damaged, "damaged line")));
             }
             if args.json {
                 return ui::print_json(&rows).map(|()| Answer::Yes);
             }
-            let cells = |row: Decision| {
-                [
-                    row.time,
-                    row.step,
-                    row.decision,
-                    row.reason,
-                    row.evidence.unwrap_or_default(),
-                    row.result.unwrap_or_default(),
-                ]
-            };
-            ui::print(&ui::table(
-                ["TIME", "STEP", "DECISION", "REASON", "EVIDENCE", "RESULT"],
-                rows.into_iter().map(cells),
-            ))?;
+            ui::print(&to_table(rows))?;
         }
     }
     Ok(Answer::Yes)
+}
+
+fn to_table(rows: Vec<Decision>) -> String {
+    let cells = |Decision { time, step, decision, reason, evidence, result }| {
+        [time, step, decision, reason, evidence.unwrap_or_default(), result.unwrap_or_default()]
+    };
+    ui::table(["TIME", "STEP", "DECISION", "REASON", "EVIDENCE", "RESULT"], rows.into_iter().map(cells))
 }

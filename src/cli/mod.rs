@@ -22,7 +22,6 @@ mod log;
 mod man;
 mod models;
 mod new;
-mod new_item;
 mod outdated;
 mod plan_report;
 mod progress;

@@ -1,17 +1,15 @@
 //! `gstack new`
 
-use std::io::Write;
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::new_item::{self, ItemKind};
 use super::scope::ScopeArgs;
 use super::{Answer, ui};
-use crate::config::{Places, read_toml};
+use crate::config::{Places, Scope, read_toml};
 use crate::embedded;
 use crate::error::hinted;
 use crate::files::{self, Boundary, shown};
+use crate::ops::starters::{ItemKind, Starters, Written};
 use crate::pack::{self, ENTRY_FILE, PackSpec, SPEC_FILE};
 
 /// Add a skill, command, playbook or other part to a pack, or to your additions to g
@@ -59,14 +57,7 @@ pub fn run(args: &Args) -> Result<Answer> {
         Kind::Mcp => return add_item(args, ItemKind::Mcp),
     };
     if let Some(scope) = args.scope.chosen() {
-        let places = Places::find()?;
-        let file = places.site(scope).boundary.resolve(&places.site(scope).additions.join(&path))?;
-        match embedded::CONTENT.get_file(&path).and_then(|file| file.contents_utf8()) {
-            Some(own) => write_new(&file, own).map(|()| ui::note("this is a copy of g's own, which it replaces"))?,
-            None => create(&[(file, template, name)]).map(|()| say_how_to_reach(args.kind, name, &path))?,
-        }
-        ui::note(&format!("`gstack install --{}` puts it to use", scope.name()));
-        return Ok(Answer::Yes);
+        return add_to_g(args, scope, &path, template);
     }
 
     let (folder, spec) = pack_meant(args)?;
@@ -76,13 +67,35 @@ pub fn run(args: &Args) -> Result<Answer> {
             "start one with `gstack init`, or add to g with --user or --project",
         ));
     }
-    create(&[(folder.join(&path), template, name)])?;
+    let mut starters = Starters::default();
+    starters.add_template(folder.join(&path), template, name)?;
+    write(starters)?;
     if spec.router.is_some() {
         say_how_to_reach(args.kind, name, &path);
     }
     Ok(Answer::Yes)
 }
 
+/// Starts a file among the scope's additions to `g`. One that replaces a file of `g` starts as a copy of that.
+fn add_to_g(args: &Args, scope: Scope, path: &str, template: &str) -> Result<Answer> {
+    let places = Places::find()?;
+    let site = places.site(scope);
+    let file = site.boundary.resolve(&site.additions.join(path))?;
+    let mut starters = Starters::default();
+    if let Some(own) = embedded::CONTENT.get_file(path).and_then(|file| file.contents_utf8()) {
+        starters.add_file(file, own.into())?;
+        write(starters)?;
+        ui::note("this is a copy of g's own, which it replaces");
+    } else {
+        starters.add_template(file, template, &args.name)?;
+        write(starters)?;
+        say_how_to_reach(args.kind, &args.name, path);
+    }
+    ui::note(&format!("`gstack install --{}` puts it to use", scope.name()));
+    Ok(Answer::Yes)
+}
+
+/// The folder of `--pack`, else of the nearest pack around the current folder, else that folder itself.
 fn pack_meant(args: &Args) -> Result<(Utf8PathBuf, PackSpec)> {
     let current = files::current_dir()?;
     let as_pack =
@@ -103,7 +116,9 @@ fn add_item(args: &Args, kind: ItemKind) -> Result<Answer> {
             "start a plain collection with `gstack init FOLDER --plain`, and name it with --pack",
         ));
     }
-    new_item::add(&folder, kind, &args.name)?;
+    let mut starters = Starters::default();
+    starters.add_item(&folder, kind, &args.name)?;
+    write(starters)?;
     Ok(Answer::Yes)
 }
 
@@ -125,28 +140,14 @@ pub fn require_name(name: &str) -> Result<()> {
     Ok(())
 }
 
-/// Writes each path from its template, with its name filled in. If any of them exists, none is written.
-pub fn create(files: &[(Utf8PathBuf, &str, &str)]) -> Result<()> {
-    files.iter().try_for_each(|(path, ..)| refuse_existing(path))?;
-    for (path, template, name) in files {
-        let template = embedded::TEMPLATES.get_file(format!("new/{template}")).and_then(|file| file.contents_utf8());
-        let text = template.context("a template is missing")?.replace("NAME", name);
-        write_new(path, &text)?;
+/// Writes the files, and prints a line for each.
+pub fn write(starters: Starters) -> Result<()> {
+    for written in starters.write()? {
+        let (verb, path) = match &written {
+            Written::Created(path) => ("created", path),
+            Written::Updated(path) => ("updated", path),
+        };
+        ui::print(&format!("{} {}\n", ui::paint(ui::GOOD, verb), crate::text::printable(shown(path))))?;
     }
     Ok(())
-}
-
-pub fn refuse_existing(path: &Utf8Path) -> Result<()> {
-    if path.symlink_metadata().is_ok() {
-        Err(hinted(format!("{} exists already", shown(path)), "edit it, or choose another name"))
-    } else {
-        Ok(())
-    }
-}
-
-fn write_new(path: &Utf8Path, text: &str) -> Result<()> {
-    refuse_existing(path)?;
-    fs_err::create_dir_all(files::split(path.as_str()).0)?;
-    fs_err::File::create_new(path)?.write_all(text.as_bytes())?;
-    ui::print(&format!("{} {}\n", ui::paint(ui::GOOD, "created"), crate::text::printable(shown(path))))
 }

@@ -50,7 +50,9 @@ impl Line<'_> {
             bar.set_message(printable(message).replace('\n', " "));
             return bar.tick();
         }
-        if let Some(mut last_beat) = self.last_beat.lock().ok().filter(|last| last.elapsed() >= HEARTBEAT) {
+        if let Ok(mut last_beat) = self.last_beat.lock()
+            && last_beat.elapsed() >= HEARTBEAT
+        {
             *last_beat = Instant::now();
             ui::eprint(&format!("{}s {}\n", self.started.elapsed().as_secs(), printable(message)));
         }
@@ -63,6 +65,8 @@ impl Line<'_> {
 
 impl Drop for Line<'_> {
     fn drop(&mut self) {
-        self.bar.iter().for_each(ProgressBar::finish_and_clear);
+        if let Some(bar) = &self.bar {
+            bar.finish_and_clear();
+        }
     }
 }

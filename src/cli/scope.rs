@@ -78,7 +78,7 @@ pub struct ConflictArgs {
 
 impl ConflictArgs {
     pub fn merging(&self) -> Option<Merging> {
-        self.merge.then(Merging::default)
+        if self.merge { Some(Merging::default()) } else { None }
     }
 
     pub fn chosen(&self) -> OnConflict {
@@ -115,4 +115,11 @@ pub struct ReportArgs {
 
 pub fn effect(is_dry_run: bool) -> Effect {
     if is_dry_run { Effect::ReadOnly } else { Effect::Write }
+}
+
+/// Says so if `command` looked at the user's install by default, although the project has its own.
+pub fn note_project_install(context: &Context, command: &str) {
+    if context.passes_over_the_project() {
+        ui::note(&format!("this project has an install of its own: see `gstack {command} --project`"));
+    }
 }

@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
+use super::Answer;
 use super::plan_report::sync_and_show;
-use super::scope::{ReportArgs, ScopeArgs};
-use super::{Answer, ui};
+use super::scope::{ReportArgs, ScopeArgs, note_project_install};
 use crate::install::Effect;
 use crate::ops::{Operation, Request};
 
@@ -25,8 +25,6 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Answer> {
     let context = args.scope.context()?;
     let answer = sync_and_show(&context, &Request::new(Operation::Status, Effect::ReadOnly), &args.report)?;
-    if context.passes_over_the_project() {
-        ui::note("this project has an install of its own: see `gstack status --project`");
-    }
+    note_project_install(&context, "status");
     Ok(answer)
 }

@@ -62,28 +62,35 @@ pub fn run(args: &Args) -> Result<Answer> {
     } else {
         let (bytes, mut budget) = (args.budget as usize, Budget::new(args.budget as usize));
         let mut keep = |lines: Vec<_>| {
-            lines.into_iter().for_each(|line| budget.push(line));
+            for line in lines {
+                budget.push(line);
+            }
             Ok(true)
         };
         let skipped = transcript::read(&finder, &session, extent, &|event| compact::line(event, bytes), &mut keep)?;
         ui::print_bytes(budget.into_text().as_bytes())?;
         skipped
     };
-    let counts = [(skipped.damaged, "damaged line"), (skipped.abandoned, "rewound record")];
-    let skipped: Vec<_> = counts
-        .into_iter()
-        .filter(|(number, _)| *number > 0)
-        .map(|(number, what)| format!("; skipped {}", count(number, what)))
-        .collect();
-    ui::note(&format!("{} session {}{}", session.harness(), session.id, skipped.concat()));
+    let mut note = format!("{} session {}", session.harness(), session.id);
+    for (number, what) in [(skipped.damaged, "damaged line"), (skipped.abandoned, "rewound record")] {
+        if number > 0 {
+            note += &format!("; skipped {}", count(number, what));
+        }
+    }
+    ui::note(&note);
     Ok(Answer::Yes)
 }
 
 fn list(finder: &Finder, format: Format) -> Result<()> {
     let sessions = finder.sessions()?;
     if format == Format::Jsonl {
-        let line = sessions.map(|session| serde_json::json!({ "harness": session.harness(), "id": session.id, "updated": session.updated, "file": session.path }));
-        return ui::print_bytes(line.map(|line| format!("{line}\n")).collect::<String>().as_bytes());
+        let mut lines = String::new();
+        for session in sessions {
+            let (harness, id, updated) = (session.harness(), session.id, session.updated);
+            let line = serde_json::json!({ "harness": harness, "id": id, "updated": updated, "file": session.path });
+            lines += &format!("{line}\n");
+        }
+        return ui::print_bytes(lines.as_bytes());
     }
     ui::print(&ui::table(
         ["UPDATED", "HARNESS", "SESSION"],

@@ -22,6 +22,8 @@ pub const DIM: Style = Style::new().dimmed();
 
 /// How much of a long line is shown on each side of a fault.
 const EXCERPT_BYTES: usize = 400;
+/// The most that a table's column is padded to. A wider cell shifts only its own row.
+const COLUMN_WIDTH: usize = 48;
 
 pub fn paint(style: Style, text: impl Display) -> String {
     format!("{style}{}{style:#}", printable(&text.to_string()))
@@ -50,7 +52,7 @@ pub fn stream(bytes: &[u8]) -> Result<bool> {
     is_still_read(stdout.write_all(bytes).and_then(|()| stdout.flush()))
 }
 
-/// A reader that has had enough is no error.
+/// Whether stdout is still read after a write. A reader that has had enough, such as `head`, is no error.
 pub fn is_still_read(written: io::Result<()>) -> Result<bool> {
     match written {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
@@ -138,22 +140,27 @@ pub fn table<const N: usize>(heading: [&str; N], rows: impl IntoIterator<Item = 
     columns(std::iter::once(heading.map(String::from)).chain(rows).map(Vec::from).collect())
 }
 
-/// The same for rows of any one length, of which the first is the heading.
+/// Like [`table`], for rows of any one length, of which the first is the heading.
 pub fn columns(mut rows: Vec<Vec<String>>) -> String {
     let mut widths = vec![0; rows.first().map_or(0, Vec::len)];
     for row in &mut rows {
         for (cell, width) in row.iter_mut().zip(&mut widths) {
             *cell = printable(cell).replace(['\n', '\t'], " ");
-            *width = cell.width().clamp(*width, 48);
+            *width = cell.width().clamp(*width, COLUMN_WIDTH);
         }
     }
-    let line = |(number, row): (usize, &Vec<String>)| {
-        let line: String = row
-            .iter()
-            .zip(&widths)
-            .map(|(cell, width)| format!("{cell}{}  ", " ".repeat(width.saturating_sub(cell.width()))))
-            .collect();
-        (if number == 0 { paint(BOLD, line.trim_end()) } else { line.trim_end().into() }) + "\n"
-    };
-    rows.iter().enumerate().map(line).collect()
+    let mut text = String::new();
+    for (number, row) in rows.iter().enumerate() {
+        let mut line = String::new();
+        for (cell, width) in row.iter().zip(&widths) {
+            line += &format!("{cell}{}  ", " ".repeat(width.saturating_sub(cell.width())));
+        }
+        if number == 0 {
+            text += &paint(BOLD, line.trim_end());
+        } else {
+            text += line.trim_end();
+        }
+        text.push('\n');
+    }
+    text
 }

@@ -21,6 +21,7 @@ mod render;
 mod request;
 mod select;
 mod sharers;
+pub mod starters;
 mod sync;
 mod tested;
 

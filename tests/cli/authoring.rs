@@ -48,6 +48,34 @@ fn init_and_new_start_each_kind_of_a_plain_collection() {
 }
 
 #[test]
+fn new_adds_a_hook_or_a_server_beside_the_others_and_changes_no_other_byte() {
+    let hook = r#"{"hooks":[{"type":"command","command":"sh \"${CLAUDE_PLUGIN_ROOT}/hooks/b.sh\""}]}"#;
+    let server = r#"{"type":"http","url":"https://example.org/mcp"}"#;
+    let stop = r#""Stop": [{"hooks": [{"command": "true"}]}]"#;
+    // `|` marks where the new entry goes.
+    for (kind, path, text, added) in [
+        ("hook", "hooks/hooks.json", format!("{{\"hooks\": {{{stop}|}}}}\r\n"), format!("\"SessionStart\": [{hook}]")),
+        ("hook", "hooks/hooks.json", format!("\u{feff}{{{stop}|}}"), format!("\"SessionStart\": [{hook}]")),
+        ("mcp", ".mcp.json", r#"{"mcpServers": {"a": {"command": "a"}|}}"#.into(), format!("\"b\": {server}")),
+        ("mcp", ".mcp.json", r#"{"a": {"command": "a"}|}"#.into(), format!("\"b\": {server}")),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.run("init --plain").ok();
+        sandbox.write(path, text.replace('|', ""));
+        sandbox.run(&format!("new {kind} b")).ok();
+        assert_eq!(sandbox.read(path), text.replace('|', &format!(", {added}")));
+        sandbox.run("check --strict").ok().prints("(1 skill, 2 other items)");
+    }
+}
+
+#[test]
+fn init_writes_nothing_if_one_of_its_parts_cannot_be_added() {
+    let sandbox = Sandbox::new();
+    sandbox.write("kit/.mcp.json", r#"{"kit": {"command": "a"}}"#);
+    sandbox.run_unchanging("init kit --with hook,mcp", 2).says("the server `kit` exists already");
+}
+
+#[test]
 fn new_in_a_scope_joins_g_in_every_harness() {
     let sandbox = Sandbox::new();
     sandbox.run("new playbook release --user").ok();

@@ -57,8 +57,11 @@ fn show_in(scope: Scope, request: &Request, outcomes: &[Outcome], args: &ReportA
         is_stopped: outcomes.iter().any(|outcome| outcome.plan.is_stopped()),
         outcomes,
     };
-    for (old, new) in outcomes.iter().take(1).flat_map(|outcome| outcome.plan.pins.moved()) {
-        ui::note(&format!("{}: {:.12} -> {:.12}", new.source, old.commit, new.commit));
+    // The outcomes of one run have the same pins.
+    if let Some(outcome) = outcomes.first() {
+        for (old, new) in outcome.plan.pins.moved() {
+            ui::note(&format!("{}: {:.12} -> {:.12}", new.source, old.commit, new.commit));
+        }
     }
     for note in report.notes() {
         ui::note(&note);
@@ -170,7 +173,7 @@ impl Report<'_> {
         let step = &outcome.plan.steps[at];
         if let Some(diff) = outcome.diffs.get(&at) {
             let is_shown = !step.is_repeat && (self.is_dry_run || !self.is_stopped);
-            return Ok(is_shown.then(|| diff.clone()));
+            return Ok(if is_shown { Some(diff.clone()) } else { None });
         }
         let is_shown = match (self.operation, step.action()) {
             // Status runs in CI on sources that the manifest names, so it prints no content.

@@ -130,6 +130,7 @@ impl Writer<'_> {
         if !steps.iter().any(is_named) {
             return Ok(());
         }
+        // For each action, how many lines had a usual reason, and how many of those are only counted.
         let (mut usual, mut unnamed) = (BTreeMap::new(), BTreeMap::new());
         for line in lines(outcome, at, paths).iter().filter(|line| is_named(line.steps[0].1)) {
             let action = line.reason.action();
@@ -248,10 +249,14 @@ fn lines<'a>(outcome: &'a Outcome, target: usize, paths: &Paths) -> Vec<Line<'a>
     for of_item in steps.chunk_by(is_one_item) {
         let clash = of_item.iter().find(|(_, step)| is_name_clash(step));
         let mut by_reason: BTreeMap<&Reason, Vec<_>> = BTreeMap::new();
-        for (index, step) in
-            clash.into_iter().chain(of_item.iter().filter(|own| Some(own.0) != clash.map(|clash| clash.0)))
-        {
-            by_reason.entry(clash.map_or(&step.reason, |(_, entry)| &entry.reason)).or_default().push((*index, *step));
+        if let Some(&(entry_index, entry)) = clash {
+            let mut entry_first = of_item.to_vec();
+            entry_first.sort_by_key(|(index, _)| *index != entry_index);
+            by_reason.insert(&entry.reason, entry_first);
+        } else {
+            for &(index, step) in of_item {
+                by_reason.entry(&step.reason).or_default().push((index, step));
+            }
         }
         for (reason, steps) in by_reason {
             let place =

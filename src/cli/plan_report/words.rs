@@ -43,7 +43,7 @@ pub fn explain(reason: &Reason) -> String {
 pub fn explain_if_unusual(reason: &Reason) -> Option<String> {
     let is_usual =
         matches!(reason, Reason::Missing | Reason::PackChanged | Reason::TouchUp | Reason::Unwanted | Reason::AsWanted);
-    (!is_usual).then(|| explain(reason))
+    if is_usual { None } else { Some(explain(reason)) }
 }
 
 pub fn style(action: Action) -> anstyle::Style {

@@ -87,7 +87,9 @@ pub fn run(
     if !args.dry_run {
         suite.get_consent(consent)?;
     }
-    suite.unusable_graders().iter().for_each(|grader| ui::note(grader));
+    for grader in suite.unusable_graders() {
+        ui::note(&grader);
+    }
     ui::note(&announcement(&suite));
     if let Err(why) = confine::check() {
         ui::note(&format!(

@@ -62,7 +62,9 @@ pub fn run(args: &Args) -> Result<Answer> {
     let adapters = Adapters::load(&places.user)?;
     let mut harnesses = harness::choose(&adapters, &places, &args.harness)?;
     let tested = TestedPack::load(&places, &adapters, args.pack.as_deref(), &args.selection, ui::note)?;
-    tested.pack.notes.iter().for_each(|note| ui::note(note));
+    for note in &tested.pack.notes {
+        ui::note(note);
+    }
     harnesses.retain(|harness| harness.adapter.is_among(&tested.pack.harnesses));
     if harnesses.is_empty() {
         bail!("the pack's pack.toml leaves out every harness to test in");
@@ -81,7 +83,11 @@ pub fn run(args: &Args) -> Result<Answer> {
     let report = testing::loading::run(&tested, &harnesses, &mut consent, timeout, &watch)?;
     watch.clear();
     write_junit(args, &report.harnesses.iter().map(|harness| harness.to_suite()).collect::<Vec<_>>())?;
-    if args.json { ui::print_json(&report) } else { ui::print(&loading::to_text(&report)) }?;
+    if args.json {
+        ui::print_json(&report)?;
+    } else {
+        ui::print(&loading::to_text(&report))?;
+    }
     Ok(Answer::yes_if(report.passed))
 }
 
@@ -90,7 +96,7 @@ fn write_junit(args: &Args, suites: &[Suite]) -> Result<()> {
     fs_err::write(path, junit::to_xml(suites)).context("cannot write the JUnit report")
 }
 
-/// It shows nothing and leaves Ctrl-C alone until something runs, since questions come first.
+/// Shows a test's progress, and hears of Ctrl-C. It does neither until something runs, since questions come first.
 struct Watcher<'a> {
     progress: &'a Progress,
     line: std::sync::Mutex<Option<Line<'a>>>,
