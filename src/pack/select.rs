@@ -121,9 +121,11 @@ impl Globs {
         let (as_written, folded) = patterns.enumerate().partition(|(_, pattern)| pattern.contains('['));
         let set = |patterns: Vec<(usize, &str)>, spell: fn(&str) -> String| {
             let globs = patterns.iter().map(|(_, pattern)| {
+                crate::limits::require("a glob", pattern.len(), crate::limits::PATTERN_BYTES)?;
                 glob(&spell(pattern)).with_context(|| format!("`{pattern}` is not a name or a glob"))
             });
-            let set = GlobSet::new(globs.collect::<Result<Vec<_>>>()?)?;
+            let set = GlobSet::new(globs.collect::<Result<Vec<_>>>()?)
+                .context("the globs of one list together pass the limit of 10 MiB once they are compiled")?;
             anyhow::Ok((set, patterns.iter().map(|(number, _)| *number).collect()))
         };
         Ok(Self { as_written: set(as_written, str::to_owned)?, folded: set(folded, fold_path)? })

@@ -1,5 +1,6 @@
 //! Sections of a text file, each between two comments that bear its name.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use anyhow::Result;
@@ -91,17 +92,19 @@ impl Sections {
         let mend = "give each of gstack's sections one begin comment and one end comment, or delete it whole";
         let broken = |line: usize, what: String| Err(hinted(format!("line {line}: {what}"), mend));
         let (mut sections, mut open, mut end) = (Vec::<Section>::new(), None, 0);
+        let mut names = HashSet::new();
         for (number, line) in (1..).zip(text.split_inclusive('\n')) {
             let start = end;
             end += line.len();
             match (open, self.name_in(line, BEGIN), self.name_in(line, END)) {
-                (None, Some(name), _) if sections.iter().any(|section| section.name == name) => {
+                (None, Some(name), _) if names.contains(name) => {
                     return broken(number, format!("the section `{name}` begins a second time"));
                 }
                 (None, Some(name), _) => open = Some((name, number, start, end)),
                 (None, _, Some(name)) => return broken(number, format!("the section `{name}` ends, but never began")),
                 (Some((name, _, first, body)), _, Some(ended)) if name == ended => {
                     sections.push(Section { name, body: &text[body..start], lines: first..end });
+                    names.insert(name);
                     open = None;
                 }
                 _ => {}

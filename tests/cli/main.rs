@@ -35,6 +35,8 @@ mod import_round_trip;
 mod importing;
 mod isolation;
 mod limits;
+mod limits_of_parsers;
+mod limits_page;
 mod links;
 mod listing;
 mod manual;

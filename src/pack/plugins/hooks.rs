@@ -10,7 +10,7 @@ use super::manifest::{Form, PluginSpec};
 use crate::files::join;
 use crate::pack::Hook;
 use crate::pack::walk::Tree;
-use crate::{json, text};
+use crate::{json, limits, text};
 
 const FOR_CURSOR: &str = "hooks in Cursor's format get each harness's own input, and block only by exit code 2";
 
@@ -39,6 +39,8 @@ pub fn read(events: &Value, tree: &Tree, spec: &PluginSpec) -> Result<Read, Stri
             return Err(format!("`{event}` is not an event with a list of hooks"));
         };
         for group in groups {
+            limits::require("a matcher", json::text(&group["matcher"]).len(), limits::PATTERN_BYTES)
+                .map_err(|error| error.to_string())?;
             if event.starts_with(|c: char| c.is_ascii_lowercase()) {
                 match cursor::hook(event, group) {
                     Some(hook) if group["hooks"].is_array() => {
@@ -57,6 +59,8 @@ pub fn read(events: &Value, tree: &Tree, spec: &PluginSpec) -> Result<Read, Stri
             }
             let matcher = group["matcher"].as_str().map(String::from);
             for handler in json::items(&group["hooks"]) {
+                // Each hook has a copy of the matcher, so they are counted before they fill the memory.
+                limits::require_entries(read.hooks.len() + 1).map_err(|error| error.to_string())?;
                 let (event, matcher, handler) = (event.clone(), matcher.clone(), handler.clone());
                 read.hooks.push(Hook { event, matcher, handler, number: 0 });
             }

@@ -180,7 +180,7 @@ pub fn parse(tree: &Tree, file: Found) -> Result<Value, Diagnostic> {
         Ok(_) => Err(invalid("is not a JSON object".into())),
         Err(_) if json.trim().is_empty() => Ok(Value::Object(Default::default())),
         Err(error) => {
-            let fault = invalid(format!("is not valid JSON: {error}"));
+            let fault = invalid(format!("is not valid JSON: {}", limits::naming_depth(&error)));
             Err(match json.lines().nth(error.line().saturating_sub(1)).and_then(text::lookalike) {
                 Some(what) => fault.help(format!("that line has {what}")),
                 None => fault,

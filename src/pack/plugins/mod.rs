@@ -21,7 +21,7 @@ use super::skills::{Candidate, harness_folder};
 use super::walk::Tree;
 use super::{Body, Item, Plugin, SPEC_FILE};
 use crate::files::{self, below, join};
-use crate::{json, text};
+use crate::{json, limits, text};
 
 /// The harnesses' own folders whose layout is known.
 const HARNESS_FOLDERS: [(&str, Form); 2] = [(".claude", Form::ClaudeFolder), (".cursor", Form::CursorFolder)];
@@ -179,6 +179,15 @@ impl Layout {
                 }
             }
         }
+        let mut sharers: HashMap<&str, usize> = HashMap::new();
+        for (folder, _) in &local {
+            *sharers.entry(folder).or_default() += 1;
+        }
+        anyhow::ensure!(
+            sharers.values().all(|count| *count <= limits::PLUGINS_IN_A_FOLDER),
+            "{path} passes the limit of {} plugins in one folder",
+            limits::PLUGINS_IN_A_FOLDER
+        );
         let read = |(folder, entry): (String, Manifest)| PluginSpec::of_entry(tree, &folder, entry);
         self.specs = local.into_par_iter().map(read).collect::<Result<_>>()?;
         Ok(remote)

@@ -1,5 +1,6 @@
 //! Reads a plugin's items that are Markdown files: commands, subagents and rules.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -28,11 +29,14 @@ impl Reader<'_> {
         if spec.own.as_ref().is_none_or(|manifest| manifest.value[key].is_null()) {
             self.read_pages_at(kind, &join(&spec.folder, key))?;
         }
+        let mut listed = HashSet::new();
         for manifest in spec.manifests() {
             for value in manifest.values(key) {
                 match value {
                     Value::String(written) => {
-                        if let Some(path) = self.listed_path(manifest, written)? {
+                        if let Some(path) = self.listed_path(manifest, written)?
+                            && listed.insert(path.clone())
+                        {
                             self.read_pages_at(kind, &path)?;
                         }
                     }

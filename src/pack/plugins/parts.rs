@@ -10,6 +10,7 @@ use super::manifest::{self, Form, Manifest, PluginSpec};
 use super::{cursor, hooks};
 use crate::diagnostic::{Diagnostic, fault};
 use crate::files::{join, shown};
+use crate::limits;
 use crate::pack::names::file_safe;
 use crate::pack::private::Exclusion;
 use crate::pack::walk::{Found, Tree};
@@ -67,7 +68,8 @@ impl Parts {
 }
 
 pub fn read(tree: &Tree, plugin: usize, spec: &PluginSpec, skill_folders: &HashSet<&str>) -> Result<Parts> {
-    let mut reader = Reader { tree, plugin, spec, skill_folders, parts: Parts::default(), seen: HashSet::new() };
+    let mut reader =
+        Reader { tree, plugin, spec, skill_folders, parts: Parts::default(), seen: HashSet::new(), entries: 0 };
     if let Some(fault) = &spec.unreadable {
         reader.refuse("", &spec.folder, fault.clone());
         return Ok(reader.parts);
@@ -91,6 +93,8 @@ pub struct Reader<'a> {
     parts: Parts,
     /// The files that were read, since a manifest may name one that is read anyway.
     pub seen: HashSet<(Kind, String)>,
+    /// How many hooks and servers it has met.
+    entries: usize,
 }
 
 impl Reader<'_> {
@@ -109,6 +113,19 @@ impl Reader<'_> {
             path,
             Diagnostic::of_file(fault::INVALID_CONFIG, shown(&file), format!("{}: {what}", shown(&file))),
         );
+    }
+
+    /// Counts a hook or a server, and refuses it if it is past a limit.
+    fn admits(&mut self, name: &str, path: &str, entry: &Value) -> bool {
+        self.entries += 1;
+        let within_limits = limits::require_entries(self.entries)
+            .and_then(|()| limits::require(&format!("`{name}`"), entry.to_string().len(), limits::ENTRY_BYTES));
+        let Err(error) = within_limits else { return true };
+        // Of the entries that are too many, only the first is reported.
+        if self.entries <= limits::PLUGIN_ENTRIES + 1 {
+            self.refuse_json(name, path, &error.to_string());
+        }
+        false
     }
 
     pub fn leave_out(&mut self, path: &str, note: String) {
@@ -196,6 +213,9 @@ impl Reader<'_> {
                 continue;
             };
             for (own_name, server) in servers.iter().filter(|(key, _)| !key.starts_with(['$', '/', '_'])) {
+                if !self.admits(own_name, &path, server) {
+                    continue;
+                }
                 let name = file_safe(own_name);
                 if name.is_empty() || !(server["command"].is_string() || server["url"].is_string()) {
                     self.refuse_json(
@@ -248,7 +268,9 @@ impl Reader<'_> {
                 *number += 1;
                 hook.number = *number;
                 let name = format!("{}:{}:{number}", spec.name, hook.event);
-                self.add(&name, name.clone(), &path, Body::Hook(hook));
+                if self.admits(&name, &path, &hook.handler) {
+                    self.add(&name, name.clone(), &path, Body::Hook(hook));
+                }
             }
         }
         Ok(())

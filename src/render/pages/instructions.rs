@@ -214,6 +214,8 @@ impl<'a> Finder<'a> {
         static IMPORT: LazyLock<Regex> = LazyLock::new(|| text::regex(r"(?m)(?:^|\s)@([\w./~-]+\.md)\b"));
         let (text, base) = (file.users_text.as_deref().unwrap_or_default(), &self.places.site(self.setting.scope).base);
         let (outline, mut files) = (Outline::of(text), Vec::new());
+        // A file is read once, however often it is named.
+        let mut named = std::collections::HashSet::new();
         for name in IMPORT
             .captures_iter(text.as_bytes())
             .filter_map(|found| found.get(1))
@@ -226,6 +228,7 @@ impl<'a> Finder<'a> {
             if let Some(inside) =
                 files::resolve(&path).ok().as_ref().and_then(|real| files::below(base.as_str(), real.as_str()))
                 && let Ok(path) = ScopePath::in_scope(inside)
+                && named.insert(path.clone())
             {
                 files.extend(self.look(adapter, path)?);
             }

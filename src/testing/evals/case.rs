@@ -1,11 +1,13 @@
 //! A case, whichever format it was written in: a prompt, the project that it starts in, and its graders.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::graders::Grader;
+use super::workspace;
 use crate::files::{self, Digest};
 use crate::render::Runs;
 use crate::{limits, text};
@@ -37,8 +39,8 @@ pub struct Case {
     /// As Claude Code names them.
     pub tools: Vec<String>,
     pub variables: Vec<(String, String)>,
-    /// Files to put into the project, each after its path there.
-    pub files: Vec<(String, Utf8PathBuf)>,
+    /// The files to put into the project, by their paths there.
+    pub files: BTreeMap<String, Utf8PathBuf>,
     /// A bash script that fills the project first.
     pub scaffold: Option<Utf8PathBuf>,
     pub graders: Vec<Grader>,
@@ -58,11 +60,17 @@ impl Case {
             timeout: Duration::from_mins(5),
             tools: READING_TOOLS.map(String::from).into(),
             variables: Vec::new(),
-            files: Vec::new(),
+            files: BTreeMap::new(),
             scaffold: None,
             graders,
             is_trigger: false,
         }
+    }
+
+    /// Adds the file at `path` in `folder`, or all that lie below it.
+    pub fn add_files(&mut self, folder: &Utf8Path, path: &str) -> Result<()> {
+        self.files.extend(workspace::files_at(folder, path)?);
+        Ok(())
     }
 
     /// What needs the user's consent: its script, and files that a harness could take for settings, which name programs.

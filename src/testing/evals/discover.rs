@@ -95,14 +95,12 @@ fn search(top: &Utf8Path, folder: &Utf8Path, owner: &Owner, found: &mut Vec<Foun
     if plugin_eval::is_case(folder) {
         return found.push(plugin_eval::read(top, folder, owner));
     }
+    let depth = folder.components().count() - top.components().count();
     for path in files::entries(folder).filter(|path| !path.is_symlink()) {
         let name = path.file_name().unwrap_or_default().to_lowercase();
         if !path.is_dir() && name.ends_with(".json") {
             found.extend(skill_evals::read(top, &path, owner));
-        } else if !name.starts_with('.')
-            && !NO_CASES.contains(&&*name)
-            && !folder.ancestors().skip(DEPTH).any(|above| above == top)
-        {
+        } else if !name.starts_with('.') && !NO_CASES.contains(&&*name) && depth < DEPTH {
             search(top, &path, owner, found);
         }
     }

@@ -40,7 +40,8 @@ pub enum Check {
     },
     /// Among the files that the run made.
     FileExists {
-        glob: globset::GlobMatcher,
+        glob: globset::GlobSet,
+        written: String,
         exists: bool,
     },
     Trigger {
@@ -148,9 +149,9 @@ impl Check {
                     ),
                 }
             }
-            Self::FileExists { glob, exists } => match run.new_paths.iter().find(|path| glob.is_match(path)) {
+            Self::FileExists { glob, written, exists } => match run.new_paths.iter().find(|path| glob.is_match(path)) {
                 Some(path) => (*exists, format!("the run made {path}")),
-                None => (!exists, format!("the run made no file that matches `{}`", glob.glob())),
+                None => (!exists, format!("the run made no file that matches `{written}`")),
             },
             Self::Trigger { skills, is_wanted } => match skills.iter().find(|skill| run.trace.has_used_skill(skill)) {
                 Some(skill) => (*is_wanted, format!("the model used {skill}")),

@@ -18,7 +18,7 @@ use crate::testing::scratch::Scratch;
 use crate::text;
 
 pub const ROLE: &str = "grader";
-/// Of each piece of material. A longer one loses its middle.
+/// How much of each piece of material the model gets. A longer one loses its middle.
 const MATERIAL_BYTES: usize = 200_000;
 
 pub struct Judge<'a> {
@@ -82,15 +82,20 @@ impl<'a> Judge<'a> {
                 bail!("the grader on {} failed: {error}", report.backend);
             }
             ballots.push(read_ballot(&report.output, statements.len())?);
-            let decided = |at: usize| {
-                let cast = ballots.iter().map(|ballot: &Vec<(bool, String)>| &ballot[at]);
-                cast.clone().find(|(passes, _)| cast.clone().filter(|(other, _)| other == passes).count() > votes / 2)
-            };
-            if let Some(verdicts) = (0..statements.len()).map(|at| decided(at).cloned()).collect() {
+            let verdicts: Option<Vec<_>> = (0..statements.len()).map(|at| majority(&ballots, at, votes)).collect();
+            if let Some(verdicts) = verdicts {
                 return Ok(verdicts);
             }
         }
     }
+}
+
+/// The verdict on one statement that more than half of all `votes` give, with the first reason for it.
+fn majority(ballots: &[Vec<(bool, String)>], statement: usize, votes: usize) -> Option<(bool, String)> {
+    let (passes, fails): (Vec<_>, Vec<_>) =
+        ballots.iter().map(|ballot| &ballot[statement]).partition(|(holds, _)| *holds);
+    let larger_side = if passes.len() > fails.len() { passes } else { fails };
+    if larger_side.len() > votes / 2 { Some(larger_side[0].clone()) } else { None }
 }
 
 fn brief(statements: &[String], material: &[(&str, String)]) -> String {

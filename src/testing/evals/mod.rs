@@ -22,9 +22,10 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use camino::Utf8Path;
 use case::{Case, Found};
+use globset::{Glob, GlobSet};
 use judge::Judge;
 use report::{CaseReport, Cell, Cost, Planned, Report, Run, Runs};
-use trial::{Attempt, Follower};
+use trial::{Arm, Attempt, Follower};
 
 use super::consent::Consent;
 use super::harness::Harness;
@@ -40,7 +41,7 @@ use crate::spawn::models::{Choice, Models};
 use crate::spawn::report::Cause;
 use crate::text;
 
-/// Of one case in one harness.
+/// How often one case may be run in one harness.
 pub const MOST_RUNS: u32 = 50;
 /// The role whose model runs the cases.
 const ROLE: &str = "eval";
@@ -80,10 +81,12 @@ pub struct Suite<'a> {
 
 /// One run that is to be made.
 struct Job<'a> {
-    /// Indexes into the suite's cases and harnesses.
-    at: (usize, usize),
+    /// An index into the suite's cases.
+    case_at: usize,
+    /// An index into the suite's harnesses.
+    harness_at: usize,
     case: &'a Case,
-    has_pack: bool,
+    arm: Arm,
 }
 
 impl<'a> Suite<'a> {
@@ -103,7 +106,9 @@ impl<'a> Suite<'a> {
         let models = Models::load(tested.places)?;
         let mut suite =
             Self { tested, harnesses: harnesses.into(), options, cases, plugins, models, judge: None, watch };
-        if let (1.., Some(first)) = (suite.planned().most_grader_runs, harnesses.first()) {
+        if suite.planned().most_grader_runs > 0
+            && let Some(first) = harnesses.first()
+        {
             suite.judge = Some(Judge::new(tested.places, &suite.models, first.backend, watch)?);
         }
         Ok(suite)
@@ -120,7 +125,8 @@ impl<'a> Suite<'a> {
                 refusals.insert(found.plugin.clone(), self.refusal_of(self.pack_of(found), consent)?);
             }
             let mut refusal = refusals[&found.plugin].clone();
-            if let (None, Some(code)) = (&refusal, case.code(&found.name)?)
+            if refusal.is_none()
+                && let Some(code) = case.code(&found.name)?
                 && !consent.allows(&code)?
             {
                 refusal = Some(format!("it would run {}, which you have not approved", code.shown.join(" and ")));
@@ -155,19 +161,18 @@ impl<'a> Suite<'a> {
         found.plugin.as_ref().map_or(&self.tested.pack, |name| &self.plugins[name])
     }
 
-    /// Harnesses take turns, so that they run side by side.
+    /// Every run that is to be made. Harnesses take turns, so that they run side by side.
     fn jobs(&self) -> Vec<Job<'_>> {
         let mut jobs = Vec::new();
-        for (at, found) in self.cases.iter().enumerate() {
+        for (case_at, found) in self.cases.iter().enumerate() {
             let Ok(case) = &found.case else { continue };
-            let arms: &[bool] = if self.options.has_baseline && !case.is_trigger { &[true, false] } else { &[true] };
+            let mut arms = vec![Arm::WithPack];
+            if self.options.has_baseline && !case.is_trigger {
+                arms.push(Arm::Baseline);
+            }
             for _ in 0..self.options.runs.unwrap_or(case.runs) {
-                for has_pack in arms {
-                    jobs.extend((0..self.harnesses.len()).map(|harness| Job {
-                        at: (at, harness),
-                        case,
-                        has_pack: *has_pack,
-                    }));
+                for &arm in &arms {
+                    jobs.extend((0..self.harnesses.len()).map(|harness_at| Job { case_at, harness_at, case, arm }));
                 }
             }
         }
@@ -178,7 +183,7 @@ impl<'a> Suite<'a> {
         let mut planned = Planned::default();
         for job in self.jobs() {
             planned.case_runs += 1;
-            for grader in job.case.graders.iter().filter(|grader| job.has_pack || !grader.needs_pack) {
+            for grader in job.case.graders.iter().filter(|grader| job.arm.is_graded_by(grader)) {
                 let (fewest, most) = grader.model_runs();
                 planned.fewest_grader_runs += fewest;
                 planned.most_grader_runs += most;
@@ -222,13 +227,17 @@ impl<'a> Suite<'a> {
         let jobs: Vec<_> = self.jobs().into_iter().enumerate().collect();
         let given_up: Vec<_> = self.harnesses.iter().map(|_| OnceLock::new()).collect();
         let runs = side_by_side(jobs.iter().collect(), self.options.jobs, |(number, job)| {
-            self.run_job(job, format!("run {} of {}", number + 1, jobs.len()), &given_up[job.at.1])
+            self.run_job(job, format!("run {} of {}", number + 1, jobs.len()), &given_up[job.harness_at])
         });
 
         let mut cells: BTreeMap<_, (Vec<Run>, Vec<Run>, &Case)> = BTreeMap::new();
         for ((_, job), run) in jobs.iter().zip(runs) {
-            let (with_pack, baseline, _) = cells.entry(job.at).or_insert((Vec::new(), Vec::new(), job.case));
-            if job.has_pack { with_pack } else { baseline }.push(run);
+            let cell = cells.entry((job.case_at, job.harness_at));
+            let (with_pack, baseline, _) = cell.or_insert((Vec::new(), Vec::new(), job.case));
+            match job.arm {
+                Arm::WithPack => with_pack.push(run),
+                Arm::Baseline => baseline.push(run),
+            }
         }
         let mut report = self.unrun();
         for ((at, harness), (with_pack, baseline, case)) in cells {
@@ -244,7 +253,7 @@ impl<'a> Suite<'a> {
 
     /// `given_up` holds the error of an earlier run in the same harness, if every later one would meet it too.
     fn run_job(&self, job: &Job, label: String, given_up: &OnceLock<String>) -> Run {
-        let (found, harness) = (&self.cases[job.at.0], self.harnesses[job.at.1]);
+        let (found, harness) = (&self.cases[job.case_at], self.harnesses[job.harness_at]);
         if self.watch.should_stop() {
             return Run::failed("the test was interrupted".into());
         }
@@ -254,14 +263,14 @@ impl<'a> Suite<'a> {
         let attempt = || {
             // A run that cannot be graded would be paid for in vain.
             if let Some(judge) = &self.judge
-                && job.case.graders.iter().any(|grader| grader.model_runs().1 > 0)
+                && job.case.graders.iter().any(|grader| matches!(grader.check, graders::Check::Model { .. }))
             {
                 judge.prepare()?;
             }
             Attempt {
                 tested: self.tested,
                 pack: self.pack_of(found),
-                has_pack: job.has_pack,
+                arm: job.arm,
                 case: job.case,
                 harness,
                 choice: self.choice(job.case, harness.backend)?,
@@ -295,14 +304,15 @@ impl<'a> Suite<'a> {
 
 /// The cases whose name, the last part of it, or one of whose tags matches one of `patterns`.
 fn choose(mut cases: Vec<Found>, patterns: &[String]) -> Result<Vec<Found>> {
-    let matches = |glob: &globset::GlobMatcher, found: &Found| {
+    let matches = |glob: &GlobSet, found: &Found| {
         let tags = found.case.iter().flat_map(|case| &case.tags).map(String::as_str);
         tags.chain([found.name.as_str(), crate::files::split(&found.name).1]).any(|name| glob.is_match(name))
     };
     let mut globs = Vec::new();
     for pattern in patterns {
-        let Ok(glob) = globset::Glob::new(pattern) else { bail!("`{pattern}` is no glob") };
-        let glob = glob.compile_matcher();
+        let Ok(glob) = Glob::new(pattern).and_then(|glob| GlobSet::new([glob])) else {
+            bail!("`{pattern}` is no glob")
+        };
         if !cases.iter().any(|found| matches(&glob, found)) {
             let names: Vec<_> = cases.iter().map(|found| found.name.as_str()).collect();
             return Err(hinted(

@@ -1,6 +1,6 @@
 //! Reads a case of `claude plugin eval`: a folder with `prompt.md` or `case.yaml`, and its graders.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -12,6 +12,7 @@ use serde_json::{Map, Value};
 use super::case::{Case, Found};
 use super::discover::Owner;
 use super::graders::{Check, Grader};
+use super::trace::usual_name;
 use super::{MOST_RUNS, plugin_graders, workspace};
 use crate::files::{self, shown};
 use crate::pack::{Header, header};
@@ -128,15 +129,13 @@ fn to_case(written: Written, top: &Utf8Path, folder: &Utf8Path) -> Result<Case> 
     case.runs = within("runs", written.runs.unwrap_or(3), MOST_RUNS)?;
     case.max_turns = Some(within("max_turns", written.max_turns.unwrap_or(10), 200)?);
     case.timeout = Duration::from_secs(within("timeout_seconds", written.timeout_seconds.unwrap_or(300), 3600)?);
-    for tool in written.allowed_tools.iter().map(|tool| super::trace::usual_name(tool)) {
-        if !case.tools.iter().any(|given| given == tool) {
-            case.tools.push(tool.into());
-        }
-    }
-    case.tools.retain(|tool| written.disallowed_tools.iter().all(|denied| super::trace::usual_name(denied) != tool));
+    case.tools.extend(written.allowed_tools.iter().map(|tool| usual_name(tool).to_owned()));
+    let denied: HashSet<_> = written.disallowed_tools.iter().map(|tool| usual_name(tool)).collect();
+    let mut seen = HashSet::new();
+    case.tools.retain(|tool| !denied.contains(tool.as_str()) && seen.insert(tool.clone()));
     case.scaffold = written.scaffold_script.map(|script| workspace::find_in(folder, &script)).transpose()?;
     for path in written.add_dirs {
-        case.files.extend(workspace::files_at(folder, &path)?);
+        case.add_files(folder, &path)?;
     }
     Ok(case)
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::graders::{Check, Grader, Source, ToolPattern};
-use super::pattern::Pattern;
+use super::pattern::{Pattern, path_glob};
 use super::plugin_eval::from_keys;
 use super::workspace;
 use crate::{files, json, limits};
@@ -80,8 +80,8 @@ fn to_check(written: Written, body: String, case: &Utf8Path) -> Result<Check> {
             Check::ToolOrder { before: tool_pattern(before)?, after: tool_pattern(after)? }
         }
         Written::FileExists { path, exists } => {
-            let glob = globset::GlobBuilder::new(path.trim_start_matches("./")).literal_separator(true).build()?;
-            Check::FileExists { glob: glob.compile_matcher(), exists: exists.unwrap_or(true) }
+            let written = path.trim_start_matches("./").to_owned();
+            Check::FileExists { glob: path_glob(&written)?, written, exists: exists.unwrap_or(true) }
         }
         Written::Llm { criteria, focus } => Check::Model {
             statements: vec![or_body(criteria, "criteria")?],

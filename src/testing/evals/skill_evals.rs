@@ -2,14 +2,13 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use camino::Utf8Path;
 use serde_json::Value;
 
 use super::case::{Case, Found, WORKING_TOOLS};
 use super::discover::Owner;
 use super::graders::{Check, Grader, Source};
-use super::workspace;
 use crate::files::{self, shown};
 use crate::spawn::backend::settings;
 use crate::{json, limits, text};
@@ -29,10 +28,7 @@ pub fn read(top: &Utf8Path, path: &Utf8Path, owner: &Owner) -> Vec<Found> {
         Ok(written) if written["evals"].is_array() || written[0].get(TRIGGER_KEY).is_some() => written,
         _ if stem != "evals" && !stem.contains("trigger") => return Vec::new(),
         Ok(_) => {
-            return vec![found(
-                shown(path).into(),
-                Err(anyhow::anyhow!("it has no list `evals`, and is no list of queries")),
-            )];
+            return vec![found(shown(path).into(), Err(anyhow!("it has no list `evals`, and is no list of queries")))];
         }
         Err(error) => return vec![found(shown(path).into(), Err(error))],
     };
@@ -59,7 +55,8 @@ pub fn read(top: &Utf8Path, path: &Utf8Path, owner: &Owner) -> Vec<Found> {
 
 fn parse(path: &Utf8Path) -> Result<Value> {
     let written = files::read_text(path, limits::PAGE_BYTES)?;
-    settings::parse(&written).with_context(|| format!("{} is not valid JSON", shown(path)))
+    settings::parse(&written)
+        .map_err(|error| anyhow!("{} is not valid JSON: {}", shown(path), limits::naming_depth(error)))
 }
 
 fn prompt_of(entry: &Value) -> Result<String> {
@@ -103,10 +100,10 @@ fn eval(entry: &Value, top: &Utf8Path) -> Result<Case> {
     let skill = top.parent().unwrap_or(top);
     for path in json::items(&entry["files"]) {
         let path = path.as_str().with_context(|| format!("`files` holds {path}, which is no path"))?;
-        case.files.extend(workspace::files_at(if top.join(path).exists() { top } else { skill }, path)?);
+        case.add_files(if top.join(path).exists() { top } else { skill }, path)?;
     }
     if !case.files.is_empty() {
-        let paths: Vec<_> = case.files.iter().map(|(path, _)| path.as_str()).collect();
+        let paths: Vec<_> = case.files.keys().map(String::as_str).collect();
         case.prompt += &format!("\n\nInput files: {}", text::some_of(&paths, 50));
     }
     Ok(case)

@@ -9,7 +9,7 @@ use camino::Utf8Path;
 
 use super::case::Case;
 use super::discover::FOLDER;
-use super::graders::Finished;
+use super::graders::{Finished, Grader};
 use super::judge::Judge;
 use super::report::{Run, Verdict, score};
 use super::trace::{Installed, Trace};
@@ -32,12 +32,24 @@ use crate::testing::{Watch, items};
 /// Time enough to clone a large repository.
 const SCAFFOLD_TIMEOUT: Duration = Duration::from_mins(10);
 
+/// A case is run with the pack and, for a baseline, without it too.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Arm {
+    WithPack,
+    Baseline,
+}
+
+impl Arm {
+    pub fn is_graded_by(self, grader: &Grader) -> bool {
+        self == Self::WithPack || !grader.needs_pack
+    }
+}
+
 pub struct Attempt<'a> {
     pub tested: &'a TestedPack<'a>,
     /// The tested pack, or the case's plugin in it.
     pub pack: &'a Pack,
-    /// Whether the pack is installed. The baseline runs without it.
-    pub has_pack: bool,
+    pub arm: Arm,
     pub case: &'a Case,
     pub harness: Harness<'a>,
     pub choice: Choice,
@@ -47,7 +59,7 @@ pub struct Attempt<'a> {
 }
 
 impl Attempt<'_> {
-    /// Also gives the cause of a failure, where that is known.
+    /// The graded run, with the cause of its failure where that is known.
     pub fn run(&self) -> Result<(Run, Option<Cause>)> {
         let mut scratch = Scratch::new()?;
         if self.keeps_project {
@@ -57,7 +69,7 @@ impl Attempt<'_> {
         self.fill(&scratch)?;
         let mut output = self.tested.render(self.pack, self.harness.adapter, &scratch.places(&[])?, Scope::Project)?;
         let start = self.start(&output);
-        if self.has_pack {
+        if self.arm == Arm::WithPack {
             leave_out_cases(&mut output);
             self.tested.install(&output, self.harness.adapter, &scratch.places(&[])?, Scope::Project)?;
         } else {
@@ -87,7 +99,9 @@ impl Attempt<'_> {
         let mut run =
             Run { model: Some(report.model), duration_ms: report.duration_ms, error: report.error, ..Run::default() };
         run.cost.add(report.usage);
-        run.folder = self.keeps_project.then(|| project.to_string());
+        if self.keeps_project {
+            run.folder = Some(project.to_string());
+        }
         // Once the model has used the skill, nothing that befalls the run can change a trigger's answer.
         if self.case.is_trigger && self.case.graders.iter().all(|grader| grader.is_set_off(&trace)) {
             run.error = None;
@@ -100,7 +114,7 @@ impl Attempt<'_> {
                 project,
                 new_paths: &new_paths,
             };
-            for grader in self.case.graders.iter().filter(|grader| self.has_pack || !grader.needs_pack) {
+            for grader in self.case.graders.iter().filter(|grader| self.arm.is_graded_by(grader)) {
                 run.graders.extend(grader.grade(&finished, self.judge, &mut run.cost));
             }
             run.score = score(run.graders.iter()).unwrap_or_default();
@@ -110,7 +124,7 @@ impl Attempt<'_> {
         Ok((run, report.cause))
     }
 
-    /// The script runs first, so that it finds an empty folder to clone into.
+    /// Fills the project. The case's script runs first, so that it finds an empty folder to clone into.
     fn fill(&self, scratch: &Scratch) -> Result<()> {
         if let Some(script) = &self.case.scaffold {
             self.run_scaffold(script, scratch).with_context(|| format!("the script {} failed", shown(script)))?;
@@ -164,7 +178,7 @@ impl Attempt<'_> {
         };
         let named = |kind| output.items.iter().find(|item| item.kind == kind && is_named(kind, &item.name));
         match named(Kind::Command).or_else(|| named(Kind::Skill)) {
-            Some(item) if self.has_pack => self.harness.start(item, rest),
+            Some(item) if self.arm == Arm::WithPack => self.harness.start(item, rest),
             // Without the pack there is nothing to start, and the task alone is left.
             Some(_) if !rest.trim().is_empty() => Start { prompt: rest.into(), command: None },
             _ => Start { prompt: self.case.prompt.clone(), command: None },

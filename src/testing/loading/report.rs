@@ -50,17 +50,21 @@ pub enum Status {
 }
 
 /// What became of an item.
-pub struct Finding(pub Status, pub Option<String>);
+pub struct Finding {
+    status: Status,
+    reason: Option<String>,
+}
 
 impl Finding {
-    pub const LOADED: Self = Self(Status::Loaded, None);
+    pub const LOADED: Self = Self { status: Status::Loaded, reason: None };
 
     pub fn new(status: Status, reason: impl Into<String>) -> Self {
-        Self(status, Some(reason.into()))
+        Self { status, reason: Some(reason.into()) }
     }
 
     pub fn of(self, kind: Kind, name: &str) -> ItemReport {
-        ItemReport { kind, name: name.into(), loaded: self.0 == Status::Loaded, status: self.0, reason: self.1 }
+        let Self { status, reason } = self;
+        ItemReport { kind, name: name.into(), loaded: status == Status::Loaded, status, reason }
     }
 }
 

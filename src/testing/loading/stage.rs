@@ -21,6 +21,7 @@ pub const PROMPT: &str = "This is gstack's test of what loads.";
 const PASSED_ON: [&str; 5] = ["PATH", "LANG", "VOLTA_HOME", "ASDF_DATA_DIR", "MISE_DATA_DIR"];
 /// After this many replies the model refuses, since a `Stop` hook can keep a session going for ever.
 const MOST_TURNS: usize = 12;
+/// How many of a session's complaints are kept.
 const COMPLAINTS: usize = 1_000;
 
 /// What the scripted model does before it says that it is done.
