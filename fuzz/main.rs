@@ -2,7 +2,11 @@
 
 #![no_main]
 
+mod editors;
+mod imports;
+mod mutator;
 mod packs;
+mod plugins;
 mod texts;
 
 use std::sync::LazyLock;
@@ -12,14 +16,29 @@ use g_stack::*;
 
 type Target = fn(&[u8]);
 
-const TARGETS: [(&str, Target); 10] = [
+const TARGETS: &[(&str, Target)] = &[
     ("header", packs::header),
     ("skill", packs::skill),
     ("playbook", packs::playbook),
     ("address", packs::address),
+    ("source", packs::source),
+    ("manifest", plugins::manifest),
+    ("marketplace", plugins::marketplace),
+    ("servers", plugins::servers),
+    ("hooks", plugins::hooks),
+    ("shell", plugins::shell),
+    ("pages", plugins::pages),
+    ("references", plugins::references),
+    ("evals", plugins::evals),
+    ("json", editors::json),
+    ("toml", editors::toml),
+    ("sections", editors::sections),
+    ("patch", editors::patch),
+    ("config", editors::config),
+    ("import", imports::import),
+    ("originals", imports::originals),
     ("prose", texts::prose),
-    ("settings", texts::settings),
-    ("config", texts::config),
+    ("markdown", texts::markdown),
     ("transcript", texts::transcript),
     ("backend", texts::backend),
     ("diff", texts::diff),
@@ -27,10 +46,10 @@ const TARGETS: [(&str, Target); 10] = [
 
 static TARGET: LazyLock<Target> = LazyLock::new(|| {
     let name = std::env::var("FUZZ_TARGET").expect("run this with fuzz/run");
-    TARGETS.into_iter().find(|target| target.0 == name).expect("FUZZ_TARGET names no target").1
+    TARGETS.iter().find(|target| target.0 == name).expect("FUZZ_TARGET names no target").1
 });
 
-/// `fuzz/run` starts each target in an empty folder, which is also its home.
+/// `fuzz/run` starts each target in an empty project, with an empty home beside it.
 static PLACES: LazyLock<config::Places> = LazyLock::new(|| config::Places::find().unwrap());
 static ADAPTERS: LazyLock<adapter::Adapters> = LazyLock::new(|| adapter::Adapters::load(&PLACES.user).unwrap());
 
@@ -40,5 +59,13 @@ fn write(path: &str, bytes: &[u8]) -> Utf8PathBuf {
     std::fs::write(&path, bytes).unwrap();
     path
 }
+
+fn remove(folder: &str) {
+    std::fs::remove_dir_all(folder).ok();
+}
+
+libfuzzer_sys::fuzz_mutator!(|bytes: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    mutator::mutate(bytes, size, max_size, seed)
+});
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| TARGET(bytes));

@@ -2,14 +2,13 @@
 
 use serde_json::Value;
 
-use crate::config::{BackendName, Config, RoleChange};
+use crate::config::BackendName;
 use crate::reflect::transcript::find::Finder;
 use crate::reflect::transcript::{self, Extent, compact};
 use crate::reflect::{claims, lessons};
-use crate::slot::{Document, Edit, Part, Syntax};
 use crate::spawn::backend;
 use crate::tasks::diff::FileDiff;
-use crate::{ADAPTERS, PLACES, config, secrets, tasks, text, write};
+use crate::{ADAPTERS, PLACES, board, secrets, tasks, write};
 
 /// A model's answer, as a synthesis, as lessons and as a verdict.
 pub fn prose(bytes: &[u8]) {
@@ -21,34 +20,18 @@ pub fn prose(bytes: &[u8]) {
     assert_eq!(secrets::find(&secrets::mask(prose.into())).next(), None);
 }
 
-/// A shared file that takes a part of gstack's then holds it, and can give it up again.
-pub fn settings(bytes: &[u8]) {
-    let Ok(before) = text::decode(bytes) else { return };
-    let key = Part::Key(vec!["a".into(), "b".into()]);
-    let section = Part::Section("a".into());
-    for (syntax, part) in [(Syntax::Json, &key), (Syntax::Toml, &key), (Syntax::Markdown, &section)] {
-        let value = Value::from("c\n");
-        let Ok(document) = Document::parse(syntax, Some(before.into())) else { continue };
-        let created = document.missing_for(part);
-        let add = Edit { part, old: None, new: Some(&value), created };
-        if !document.fits(&add) {
-            continue;
+/// The board shows a model's Markdown with harmless elements alone, and links only to the web.
+pub fn markdown(bytes: &[u8]) {
+    const TAGS: &str = "a blockquote br code del div em h4 h5 hr li ol p pre span strong table td th thead tr ul";
+    let mut nodes = vec![serde_json::to_value(board::markdown::parse(&String::from_utf8_lossy(bytes))).unwrap()];
+    while let Some(node) = nodes.pop() {
+        if let Some(tag) = node["tag"].as_str() {
+            assert!(TAGS.split(' ').any(|harmless| harmless == tag), "{tag}");
         }
-        let Ok(added) = document.edited(&[add]) else { continue };
-        let document = Document::parse(syntax, added).unwrap();
-        assert_eq!(document.values_at(part).unwrap(), std::slice::from_ref(&value));
-        let removed = document.edited(&[Edit { part, old: Some(&value), new: None, created }]).unwrap();
-        assert!(Document::parse(syntax, removed).unwrap().values_at(part).unwrap().is_empty());
-    }
-}
-
-/// A config that loads still does once a role is set in it.
-pub fn config(bytes: &[u8]) {
-    let path = write("g-stack.toml", bytes);
-    if Config::load(&PLACES.project).is_ok() {
-        let change = RoleChange::One { backend: Some(BackendName::Pi), model: None };
-        config::set_roles(&path, &[("a".into(), change)]).unwrap();
-        Config::load(&PLACES.project).unwrap();
+        if let Some(address) = node["href"].as_str() {
+            assert!(address.starts_with("http"), "{address}");
+        }
+        nodes.extend_from_slice(crate::json::items(&node["children"]));
     }
 }
 

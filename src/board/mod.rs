@@ -3,7 +3,7 @@
 mod api;
 mod guard;
 pub mod highlight;
-mod markdown;
+pub mod markdown;
 mod views;
 mod words;
 
