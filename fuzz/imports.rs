@@ -32,7 +32,7 @@ fn context() -> Context {
 }
 
 fn run_import(effect: Effect) -> anyhow::Result<()> {
-    ops::import::import(&mut context(), &Import { effect, into: None, harnesses: Vec::new() }).map(drop)
+    ops::import::import(&context(), &Import { effect, into: None, harnesses: Vec::new() }).map(drop)
 }
 
 /// What a dry run accepts can be imported, and the original stays as it is.

@@ -24,7 +24,7 @@ pub use merge::{Merged, merge};
 use rayon::prelude::*;
 pub use report::{Change, Differing, ItemReport, LeftOut, Origin, Report};
 use scan::Scan;
-pub use write::write;
+pub use write::{check_limits, write};
 
 use crate::adapter::Adapter;
 use crate::adapter::runnable::START_FOLDER;

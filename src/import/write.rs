@@ -8,8 +8,9 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::Merged;
-use crate::files::{self, Access, Blob, Boundary, Expected, Writer, join, shown};
-use crate::pack::{Definition, SPEC_FILE, Substance};
+use crate::files::{self, Access, Blob, Boundary, Expected, SharedText, Writer, join, shown};
+use crate::limits;
+use crate::pack::{Definition, Definitions, Kind, SPEC_FILE, Substance};
 use crate::slot::{Created, Document, Edit, Part, Syntax};
 
 const SPEC: &str = "# Made by `gstack import`. Edit the items here, then run `gstack install`.\n";
@@ -21,7 +22,26 @@ pub fn write(folder: &Utf8Path, merged: &Merged) -> Result<()> {
         files::write_state(&boundary.resolve(&folder.join(SPEC_FILE))?, SPEC.as_bytes())?;
     }
     write_files(folder, &boundary, merged)?;
-    write_entries(folder, &boundary, merged)
+    for_each_entry_file(folder, merged, |path, edits| files::edit(path, |text| edited(text, edits)))
+}
+
+/// Fails if the hooks and servers would take the pack past a limit, since no command could load it then.
+pub fn check_limits(folder: &Utf8Path, merged: &Merged, in_pack: &Definitions) -> Result<()> {
+    let is_an_entry = |item: &&Definition| matches!(item.kind, Kind::Mcp | Kind::Hook);
+    let after_writing = in_pack.values().chain(&merged.written).filter(is_an_entry).count();
+    let count = after_writing.saturating_sub(merged.removed.iter().filter(is_an_entry).count());
+    limits::require_entries(count).context("cannot write the pack")?;
+    for Entry { part, value, .. } in merged.written.iter().filter_map(entry_of) {
+        limits::require(&format!("`{part}`"), value.to_string().len(), limits::ENTRY_BYTES)?;
+        limits::require("a matcher", crate::json::text(&value["matcher"]).len(), limits::PATTERN_BYTES)?;
+    }
+    for_each_entry_file(folder, merged, |path, edits| {
+        let text = edited(&SharedText::read(path)?.text.unwrap_or_default(), edits)?;
+        limits::require("it", text.len(), limits::CONFIG_BYTES)?;
+        // A harness's settings may be nested deeper than a plugin's files.
+        let as_a_plugins = serde_json::from_str::<Value>(crate::text::without_bom(&text));
+        as_a_plugins.map(drop).map_err(|error| anyhow::anyhow!(limits::naming_depth(error)))
+    })
 }
 
 /// Writes the skills and the pages.
@@ -54,8 +74,13 @@ fn copy_into(folder: &Utf8Path, files: &[(&str, &Blob)], boundary: &Boundary) ->
     Ok(())
 }
 
-/// Writes the servers and the hooks, with one edit of each file that lists them.
-fn write_entries(pack: &Utf8Path, boundary: &Boundary, merged: &Merged) -> Result<()> {
+/// Calls `visit` with each file that lists servers or hooks, and all the edits that it needs.
+fn for_each_entry_file(
+    pack: &Utf8Path,
+    merged: &Merged,
+    visit: impl Fn(&Utf8Path, &[Edit]) -> Result<()>,
+) -> Result<()> {
+    let boundary = Boundary::Project(pack.into());
     let removed: Vec<_> = merged.removed.iter().filter_map(entry_of).collect();
     let written: Vec<_> = merged.written.iter().filter_map(entry_of).collect();
     let mut by_file = BTreeMap::<_, Vec<_>>::new();
@@ -68,7 +93,7 @@ fn write_entries(pack: &Utf8Path, boundary: &Boundary, merged: &Merged) -> Resul
     }
     for (file, edits) in by_file {
         let path = boundary.resolve(&pack.join(file))?;
-        files::edit(&path, |text| edited(text, &edits)).with_context(|| format!("cannot add to {}", shown(&path)))?;
+        visit(&path, &edits).with_context(|| format!("cannot add to {}", shown(&path)))?;
     }
     Ok(())
 }

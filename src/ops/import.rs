@@ -89,6 +89,7 @@ fn import_found(
         if had_pack { (definitions(&folder, &session)?, records.earlier_originals()) } else { Default::default() };
     let pack = session.store.shown(folder.as_str()).to_owned();
     let mut merged = import::merge(findings.found, earlier, &in_pack, &pack)?;
+    import::check_limits(&folder, &merged, &in_pack)?;
     let config_edit = declaration(context, &folder)?;
     let report = Report {
         scope: site.scope,

@@ -94,6 +94,28 @@ fn a_plugins_entries_are_bounded() {
 }
 
 #[test]
+fn import_writes_no_pack_that_is_past_a_limit() {
+    let server = |entry: Value| json!({ "mcpServers": { "db": entry } }).to_string();
+    let mut large = servers(20);
+    for entry in large["mcpServers"].as_object_mut().unwrap().values_mut() {
+        entry["args"] = json!(["a".repeat(60_000)]);
+    }
+    let deep = server(json!({ "command": "db", "a": null })).replace("null", &("[".repeat(200) + &"]".repeat(200)));
+    for (path, text, cause) in [
+        (".mcp.json", servers(limits::PLUGIN_ENTRIES + 1).to_string(), "limit of 1000 hooks and MCP servers"),
+        (".mcp.json", server(json!({ "command": "a".repeat(70_000) })), "limit of 64 KiB"),
+        (".mcp.json", large.to_string(), "limit of 1 MiB"),
+        (".mcp.json", deep, "limit of 127 levels"),
+        (".claude/settings.json", hooks(&"a".repeat(20_000), 1).to_string(), "limit of 16 KiB"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write(path, text);
+        sandbox.run("import --project").exits(2).says(cause);
+        assert!(!sandbox.exists(".g-stack/pack"), "{cause}");
+    }
+}
+
+#[test]
 fn patterns_are_bounded() {
     let case = |grader: Value| json!({ "prompt": "Go.", "graders": [grader] }).to_string();
     let long = "?*".repeat(200_000);
