@@ -48,6 +48,10 @@ pub const FINDINGS: usize = 1_000;
 pub const BRIEFS: usize = 16;
 /// All the instruction files that a subagent is sent.
 pub const INSTRUCTIONS_BYTES: u64 = 64 << 10;
+/// The files that one instruction file imports, at any depth.
+pub const IMPORTS: usize = 1_000;
+/// The diff of a task's change.
+pub const DIFF_BYTES: u64 = 64 << 20;
 /// A subagent's answer.
 pub const ANSWER_BYTES: usize = 4 << 20;
 /// One line that a backend prints.

@@ -1,15 +1,15 @@
 //! `gstack models`
 
 use anyhow::Result;
-use camino::Utf8PathBuf;
 
 use super::{Answer, ui};
-use crate::adapter::{Adapter, Adapters};
-use crate::config::{self, BackendName, EVERY_ROLE, LOCAL_CONFIG, Member, Model, Places, RoleChange, RoleConfig};
+use crate::adapter::Adapters;
+use crate::config::{BackendName, EVERY_ROLE, Member, Model, Places, RoleChange};
 use crate::error::hinted;
 use crate::files::shown;
 use crate::roles::auto;
-use crate::roles::report::RoleReport;
+use crate::roles::report::{self, RoleReport};
+use crate::roles::set::Edit;
 use crate::spawn::input::Inputs;
 use crate::spawn::models::{Layer, Models};
 use crate::text;
@@ -95,14 +95,14 @@ struct Place {
 }
 
 impl Place {
-    fn file(&self, Places { user, project, .. }: &Places) -> Result<(Layer, Utf8PathBuf)> {
-        Ok(if self.project {
-            (Layer::Project, project.boundary.resolve(&project.config)?)
+    fn layer(&self) -> Layer {
+        if self.project {
+            Layer::Project
         } else if self.local {
-            (Layer::Local, project.boundary.resolve(&project.base.join(LOCAL_CONFIG))?)
+            Layer::Local
         } else {
-            (Layer::User, user.config.clone())
-        })
+            Layer::User
+        }
     }
 }
 
@@ -112,43 +112,50 @@ pub fn run(args: &Args) -> Result<Answer> {
     let reports = match &args.command {
         Command::Get { roles, harness } => {
             let adapters = Adapters::load(&places.user)?;
-            let harness = harness.as_ref().map(|name| adapters.get(name)).transpose()?;
+            let harness = match harness {
+                Some(name) => Some(adapters.get(name)?),
+                None => None,
+            };
             let roles = roles.iter().map(|role| role_name(role)).collect::<Result<Vec<_>>>()?;
-            note_unknown(&roles, &places);
-            print_lines(&reports_of(&roles, &models, harness, &places)?, args.json)?;
+            for role in &roles {
+                note_if_unknown(role, &places);
+            }
+            for report in report::of_roles(&roles, &models, harness, &places)? {
+                if args.json {
+                    ui::print(&format!("{}\n", serde_json::to_string(&report)?))?;
+                } else {
+                    ui::print(&format!("{} {}\n", report.first.backend, report.first.model))?;
+                }
+            }
             return Ok(Answer::Yes);
         }
         Command::List => {
             let mut roles = Inputs(&places).role_names();
             roles.extend(models.configured());
-            reports_of(&Vec::from_iter(roles), &models, None, &places)?
+            report::of_roles(&Vec::from_iter(roles), &models, None, &places)?
         }
         Command::Set(set) => {
             let role = role_name(&set.role)?;
-            note_unknown(std::slice::from_ref(&role), &places);
-            let has_panel = !models.resolve(&role, &RoleConfig::default(), None).panel.is_empty();
-            if has_panel && set.backend.is_none() && set.panel.is_empty() {
-                let hint = "give --backend too, or name each member's model: --panel BACKEND:MODEL,BACKEND:MODEL";
-                return Err(hinted(
-                    format!("{role} has a panel, so --model alone does not say which backend runs it"),
-                    hint,
-                ));
-            }
+            note_if_unknown(&role, &places);
             let change = if set.panel.is_empty() {
                 RoleChange::One { backend: set.backend, model: set.model.clone() }
             } else {
                 RoleChange::Panel(set.panel.clone())
             };
-            write(&[(role, change)], &set.place, models, &places)?
+            write(vec![(role, change)], &set.place, models, &places)?
         }
         Command::Auto { lead, force, place } => {
-            let mut auto = auto::choose(&places, &models, *lead)?;
+            let auto = auto::choose(&places, &models, *lead)?;
             ui::note(&format!("the lead is {} ({}); name another with --lead", auto.lead, auto.lead_family));
-            let (layer, _) = place.file(&places)?;
-            for (role, _) in auto.changes.extract_if(.., |(role, _)| !force && models.chooses(layer, role)) {
-                ui::note(&format!("kept your choice for {role}; --force replaces it"));
+            let mut changes = Vec::new();
+            for (role, change) in auto.changes {
+                if !force && models.chooses(place.layer(), &role) {
+                    ui::note(&format!("kept your choice for {role}; --force replaces it"));
+                } else {
+                    changes.push((role, change));
+                }
             }
-            write(&auto.changes, place, models, &places)?
+            write(changes, place, models, &places)?
         }
     };
     if args.json {
@@ -159,7 +166,7 @@ pub fn run(args: &Args) -> Result<Answer> {
     Ok(Answer::Yes)
 }
 
-/// A router knows its roles by path.
+/// The name in `role`, which may also be a path, since that is how a router knows its roles.
 fn role_name(role: &str) -> Result<String> {
     let name = crate::files::split(role).1.to_lowercase();
     let name = name.strip_suffix(".md").unwrap_or(&name);
@@ -169,67 +176,39 @@ fn role_name(role: &str) -> Result<String> {
     Ok(name.into())
 }
 
-/// It is no error, since a pack that gstack did not install may have the role.
-fn note_unknown(roles: &[String], places: &Places) {
+/// An unknown role is no error, since a pack that gstack did not install may have it.
+fn note_if_unknown(role: &str, places: &Places) {
     let inputs = Inputs(places);
-    for role in roles.iter().filter(|role| {
-        *role != EVERY_ROLE && !crate::testing::evals::ROLES.contains(&role.as_str()) && inputs.role(role).is_err()
-    }) {
+    let is_known = role == EVERY_ROLE || crate::testing::evals::ROLES.contains(&role) || inputs.role(role).is_ok();
+    if !is_known {
         let hint = text::choices(role, "roles", inputs.role_names().iter().map(String::as_str));
         ui::note(&format!("neither g nor an installed pack has a role `{role}`; {hint}"));
     }
 }
 
-fn reports_of(
-    roles: &[String],
-    models: &Models,
-    harness: Option<&Adapter>,
-    places: &Places,
-) -> Result<Vec<RoleReport>> {
-    let report =
-        |role: &String| RoleReport::new(&models.resolve(role, &RoleConfig::default(), harness), harness, places);
-    roles.iter().map(report).collect()
-}
-
 fn write(
-    changes: &[(String, RoleChange)],
+    changes: Vec<(String, RoleChange)>,
     place: &Place,
-    mut models: Models,
+    models: Models,
     places: &Places,
 ) -> Result<Vec<RoleReport>> {
-    let (layer, path) = place.file(places)?;
     if changes.is_empty() {
         return Ok(Vec::new());
-    } else if place.dry_run {
-        ui::note(&format!("would write {}", shown(&path)));
+    }
+    let edit = Edit::plan(place.layer(), changes, models, places)?;
+    if place.dry_run {
+        ui::note(&format!("would write {}", shown(&edit.path)));
     } else {
-        let advice = if place.local && !path.exists() { "; keep it out of version control" } else { "" };
-        config::set_roles(&path, changes)?;
-        ui::note(&format!("wrote {}{advice}", shown(&path)));
+        let advice = if place.local && !edit.path.exists() { "; keep it out of version control" } else { "" };
+        edit.write()?;
+        ui::note(&format!("wrote {}{advice}", shown(&edit.path)));
     }
-    let mut roles = Vec::new();
-    for (role, change) in changes {
-        models.change(layer, role, change);
-        roles.push(role.clone());
+    for report in &edit.reports {
+        if report.source > place.layer() {
+            ui::note(&format!("in this project, the {} config wins for {}", report.source.name(), report.role));
+        }
     }
-    let reports = reports_of(&roles, &models, None, places)?;
-    for report in reports.iter().filter(|report| report.source > layer) {
-        ui::note(&format!("in this project, the {} config wins for {}", report.source.name(), report.role));
-    }
-    Ok(reports)
-}
-
-fn print_lines(reports: &[RoleReport], json: bool) -> Result<()> {
-    let mut lines = String::new();
-    for report in reports {
-        lines += &if json {
-            serde_json::to_string(report)?
-        } else {
-            format!("{} {}", report.first.backend, report.first.model)
-        };
-        lines.push('\n');
-    }
-    ui::print(&lines)
+    Ok(edit.reports)
 }
 
 fn print_table(reports: &[RoleReport]) -> Result<()> {

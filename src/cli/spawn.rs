@@ -1,10 +1,9 @@
 //! `gstack spawn`
 
-use std::io::Write;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use camino::Utf8PathBuf;
 use clap::ArgMatches;
 
@@ -16,12 +15,13 @@ use crate::error::hinted;
 use crate::reflect::transcript::find::Finder;
 use crate::reflect::transcript::native_report;
 use crate::spawn::backend::Workplace;
-use crate::spawn::input::{self, Attachment, Inputs, Role};
+use crate::spawn::input::{self, Attachment, Inputs};
 use crate::spawn::instructions::Instructions;
 use crate::spawn::models::Models;
-use crate::spawn::report::{Report, Status};
+use crate::spawn::report::Status;
+use crate::spawn::role::Role;
 use crate::spawn::{Observer, panel};
-use crate::{files, limits, platform, text};
+use crate::{files, limits, platform, secrets, text};
 
 /// What the strictest shell tool shows of a command that succeeds, and of one that fails, less a margin.
 const SHOWN_BYTES: usize = 24_000;
@@ -67,7 +67,7 @@ pub struct Args {
     json: bool,
 }
 
-/// Takes the matches too, because the order of briefs across flags matters.
+/// Needs `matches` as well as `args`, because the order of briefs across flags matters.
 pub fn run(args: &Args, matches: &ArgMatches) -> Result<Answer> {
     let places = Places::find()?;
     let inputs = Inputs(&places);
@@ -86,7 +86,7 @@ pub fn run(args: &Args, matches: &ArgMatches) -> Result<Answer> {
     }
 
     let (progress, interrupted) = (Progress::new(), platform::process::interrupt_flag()?);
-    let run_one = |number: usize| {
+    let reports = panel::side_by_side(jobs.len(), |number| {
         let (prompt, member) = jobs[number];
         let watch = Watch {
             label: format!("{} {}/{}", role.name, number + 1, jobs.len()),
@@ -94,45 +94,34 @@ pub fn run(args: &Args, matches: &ArgMatches) -> Result<Answer> {
             interrupted: &interrupted,
         };
         let mut report = member.run(prompt.as_bytes(), &watch);
-        report.output_file = save_output(&report).unwrap_or_else(|error| {
+        if let Err(error) = report.save_output() {
             watch.note(&format!("{error:#}"));
-            None
-        });
-        report
-    };
-    let reports = std::thread::scope(|scope| {
-        let mut runs = Vec::new();
-        for number in 0..jobs.len() {
-            let run = std::thread::Builder::new().spawn_scoped(scope, move || run_one(number));
-            runs.push(run.map_err(|_| number));
         }
-        let finish = |run: Result<std::thread::ScopedJoinHandle<Report>, _>| match run {
-            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            // A brief that the system had no thread for runs once those before it have ended.
-            Err(number) => run_one(number),
-        };
-        runs.into_iter().map(finish).collect::<Vec<_>>()
+        report
     });
 
     // A harness that sandboxes `gstack log` has to let this command out, so it is the one that can do this.
     crate::reflect::keep(&places);
 
     let is_ok = reports.iter().all(|report| report.status == Status::Ok);
-    let budget = if is_ok { SHOWN_BYTES } else { SHOWN_BYTES_ON_FAILURE } / reports.len();
-    // Without a file to hold the rest, nothing may be cut.
-    let line = |report: &Report| report.to_line(if report.output_file.is_some() { budget } else { usize::MAX });
-    ui::print_bytes(reports.iter().map(line).collect::<Result<String, _>>()?.as_bytes())?;
+    let shown_bytes = if is_ok { SHOWN_BYTES } else { SHOWN_BYTES_ON_FAILURE };
+    for report in &reports {
+        // Without a file to hold the rest, nothing may be cut.
+        let budget = if report.output_file.is_some() { shown_bytes / reports.len() } else { usize::MAX };
+        ui::print_bytes(report.to_line(budget)?.as_bytes())?;
+    }
     Ok(Answer::yes_if(is_ok))
 }
 
 /// The folder that a subagent starts in, and the one that it may read. That is never the whole home folder.
 fn reading_place(places: &Places) -> Result<(Utf8PathBuf, Utf8PathBuf)> {
-    let (mut folder, root) = (files::current_dir()?.to_owned(), &places.project.base);
+    let mut folder = files::current_dir()?.to_owned();
     if places.is_home(&folder) {
         ui::note("your home folder is no project, so the subagent sees only its brief and attachments");
         folder = places.user.make_state("no-project")?.canonicalize_utf8()?;
     }
-    Ok((folder.clone(), if places.is_home(root) { folder } else { root.clone() }))
+    let root = if places.is_home(&places.project.base) { folder.clone() } else { places.project.base.clone() };
+    Ok((folder, root))
 }
 
 fn refuse_too_many(briefs: usize, members: usize) -> Result<()> {
@@ -144,46 +133,48 @@ fn refuse_too_many(briefs: usize, members: usize) -> Result<()> {
     Err(hinted(format!("there are more briefs than the limit of {}{counted}", limits::BRIEFS), "make several calls"))
 }
 
+struct Brief {
+    /// Its place among the arguments.
+    position: usize,
+    text: String,
+    /// The files that `--with` adds to this brief alone.
+    attachments: Vec<Attachment>,
+}
+
 fn prompts(args: &Args, matches: &ArgMatches, inputs: &Inputs, role: &Role) -> Result<Vec<String>> {
     if args.brief.iter().chain(&args.attach).chain(&args.with).filter(|path| *path == files::STDIN).count() > 1 {
         bail!("stdin can be read only once, but `-` is given twice");
     }
     let positions = |flag| matches.indices_of(flag).into_iter().flatten();
-    let from_files = positions("brief")
-        .zip(&args.brief)
-        .map(|(at, path)| Ok((at, inputs.text(path, limits::BRIEF_BYTES)?, Vec::new())));
-    let from_text = positions("text").zip(&args.text).map(|(at, text)| Ok((at, text.clone(), Vec::new())));
-    let mut briefs = from_files.chain(from_text).collect::<Result<Vec<_>>>()?;
-    briefs.sort_by_key(|(at, ..)| *at);
-    for (at, path) in positions("with").zip(&args.with) {
-        let brief = briefs.iter_mut().rfind(|(start, ..)| *start < at);
-        brief
-            .ok_or_else(|| hinted("--with comes before any brief", "put it after the brief that it belongs to"))?
-            .2
-            .push(inputs.attachment(path)?);
+    let mut briefs = Vec::new();
+    for (position, path) in positions("brief").zip(&args.brief) {
+        briefs.push(Brief { position, text: inputs.text(path, limits::BRIEF_BYTES)?, attachments: Vec::new() });
     }
-    let mut shared = args.attach.iter().map(|path| inputs.attachment(path)).collect::<Result<Vec<_>>>()?;
+    for (position, text) in positions("text").zip(&args.text) {
+        briefs.push(Brief { position, text: text.clone(), attachments: Vec::new() });
+    }
+    briefs.sort_by_key(|brief| brief.position);
+    for (position, path) in positions("with").zip(&args.with) {
+        let Some(brief) = briefs.iter_mut().rfind(|brief| brief.position < position) else {
+            return Err(hinted("--with comes before any brief", "put it after the brief that it belongs to"));
+        };
+        brief.attachments.push(inputs.attachment(path)?);
+    }
+    let shared = shared_attachments(args, inputs)?;
+    briefs.iter().map(|brief| input::prompt(role, &brief.text, brief.attachments.iter().chain(&shared))).collect()
+}
+
+fn shared_attachments(args: &Args, inputs: &Inputs) -> Result<Vec<Attachment>> {
+    let mut shared = Vec::new();
+    for path in &args.attach {
+        shared.push(inputs.attachment(path)?);
+    }
     for id in &args.report {
         let adapters = Adapters::load(&inputs.0.user)?;
         let finder = Finder::new(inputs.0, &adapters, None, ui::note)?;
         shared.push(Attachment { name: format!("report {id}"), text: native_report::of(&finder, id)? });
     }
-    briefs.iter().map(|(_, brief, own)| input::prompt(role, brief, own.iter().chain(&shared))).collect()
-}
-
-fn save_output(report: &Report) -> Result<Option<String>> {
-    if report.output.is_empty() {
-        return Ok(None);
-    }
-    let save = || {
-        let mut file = tempfile::Builder::new()
-            .prefix(&format!("g-stack-{}-", text::cut(&report.role, 40)))
-            .suffix(".md")
-            .tempfile()?;
-        file.write_all(report.output.as_bytes())?;
-        anyhow::Ok(file.keep()?.1.to_str().map(String::from))
-    };
-    save().context("cannot save the output in the temporary folder")
+    Ok(shared)
 }
 
 struct Watch<'a> {
@@ -198,8 +189,11 @@ impl Observer for Watch<'_> {
     }
 
     fn progress(&self, backend: &str, tool_calls: usize, retrying: Option<&str>) {
-        let retrying = retrying.map(|reason| format!(", retrying after {}", text::cut(reason, 60))).unwrap_or_default();
-        self.line.update(&format!("{} on {backend}: {}{retrying}", self.label, text::count(tool_calls, "tool call")));
+        let mut line = format!("{} on {backend}: {}", self.label, text::count(tool_calls, "tool call"));
+        if let Some(reason) = retrying {
+            line += &format!(", retrying after {}", secrets::excerpt(reason, 60));
+        }
+        self.line.update(&line);
     }
 
     fn note(&self, message: &str) {

@@ -4,9 +4,10 @@ use anyhow::{Context, Result};
 use camino::Utf8Path;
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike};
 
-use super::{BackendName, Member, Model};
+use super::{BackendName, Config, Member, Model, Roles, parse_toml};
+use crate::error::require_text;
 use crate::files::{self, shown};
-use crate::text;
+use crate::{limits, text};
 
 /// What to write in a role's table.
 #[derive(Clone)]
@@ -21,13 +22,22 @@ pub enum RoleChange {
 
 /// Makes the changes in the config file at `path`, which the caller has read as valid if it exists.
 pub fn set_roles(path: &Utf8Path, changes: &[(String, RoleChange)]) -> Result<()> {
-    files::edit(path, |written| {
-        let mut edited = written.to_owned();
-        for (role, change) in changes {
-            edited = with_role(path, &edited, role, change)?;
-        }
-        Ok(edited)
-    })
+    files::edit(path, |written| with_roles(path, written, changes))
+}
+
+/// The roles that the file would have after [`set_roles`]. Nothing is written.
+pub fn roles_after(path: &Utf8Path, changes: &[(String, RoleChange)]) -> Result<Roles> {
+    let written = files::read_optional(path, limits::CONFIG_BYTES)?.unwrap_or_default();
+    let edited = with_roles(path, require_text(shown(path), &written)?, changes)?;
+    Ok(parse_toml::<Config>(shown(path), edited.as_bytes())?.roles)
+}
+
+fn with_roles(path: &Utf8Path, written: &str, changes: &[(String, RoleChange)]) -> Result<String> {
+    let mut edited = written.to_owned();
+    for (role, change) in changes {
+        edited = with_role(path, &edited, role, change)?;
+    }
+    Ok(edited)
 }
 
 fn with_role(path: &Utf8Path, written: &str, role: &str, change: &RoleChange) -> Result<String> {
@@ -44,7 +54,7 @@ fn with_role(path: &Utf8Path, written: &str, role: &str, change: &RoleChange) ->
 }
 
 fn set_one(table: &mut dyn TableLike, backend: Option<BackendName>, model: Option<&Model>) {
-    table.remove("panel");
+    let comments = remove(table, "panel");
     if let Some(backend) = backend {
         let old = table.get("backend").and_then(Item::as_str).and_then(|name| name.parse::<BackendName>().ok());
         // The old backend's name for a model means nothing to the new one.
@@ -56,6 +66,7 @@ fn set_one(table: &mut dyn TableLike, backend: Option<BackendName>, model: Optio
     if let Some(Model(model)) = model {
         set(table, "model", model);
     }
+    put_above(table, if backend.is_some() { "backend" } else { "model" }, &comments);
 }
 
 /// An edited document as text, with the line endings and the byte order mark of the file that it was read from.
@@ -70,8 +81,7 @@ pub(super) fn saved_like(written: &str, mut document: DocumentMut) -> String {
 }
 
 fn set_panel(table: &mut dyn TableLike, members: &[Member]) {
-    table.remove("backend");
-    table.remove("model");
+    let comments = ["backend", "model", "panel"].map(|key| remove(table, key)).concat();
     let mut panel = Array::new();
     for member in members {
         let mut entry = InlineTable::from_iter([("backend", member.backend.name())]);
@@ -81,10 +91,38 @@ fn set_panel(table: &mut dyn TableLike, members: &[Member]) {
         panel.push(entry);
     }
     set(table, "panel", panel);
+    put_above(table, "panel", &comments);
+}
+
+/// Removes a key, and returns the comments that stood above it, beside it and inside its value, each on a line.
+fn remove(table: &mut dyn TableLike, key: &str) -> String {
+    let mut alone = DocumentMut::new();
+    if let Some((key, item)) = table.get_key_value(key) {
+        alone.insert_formatted(key, item.clone());
+    }
+    table.remove(key);
+    // A `#` in a string starts no comment, so strings are matched too, and passed over.
+    let string_or_comment = text::regex(r#""(?:[^"\\]|\\.)*"|'[^']*'|#.*"#);
+    let (written, mut comments) = (alone.to_string(), String::new());
+    for found in string_or_comment.find_iter(written.as_bytes()) {
+        if found.as_bytes().starts_with(b"#") {
+            comments.extend([&written[found.range()], "\n"]);
+        }
+    }
+    comments
+}
+
+fn put_above(table: &mut dyn TableLike, key: &str, comments: &str) {
+    if let Some(mut key) = table.key_mut(key)
+        && !comments.is_empty()
+    {
+        let above = key.leaf_decor().prefix().and_then(|prefix| prefix.as_str()).unwrap_or_default().to_owned();
+        key.leaf_decor_mut().set_prefix(above + comments);
+    }
 }
 
 fn key_of(table: &dyn TableLike, role: &str) -> Option<String> {
-    table.iter().map(|(key, _)| key).find(|key| key.eq_ignore_ascii_case(role)).map(String::from)
+    table.iter().map(|(key, _)| key).find(|key| key.to_lowercase() == role.to_lowercase()).map(String::from)
 }
 
 pub(super) fn subtable<'a>(parent: &'a mut dyn TableLike, key: &str) -> Option<&'a mut dyn TableLike> {

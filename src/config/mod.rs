@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 
 use anyhow::Result;
-pub use edit::{RoleChange, set_roles};
+pub use edit::{RoleChange, roles_after, set_roles};
 pub use environment::Environment;
 pub use install_table::InstallEdit;
 pub use kept::{last_place, name_file_in_git};

@@ -12,7 +12,7 @@ use crate::{doctor, files};
 
 /// The roles that judge another model's work, where one voice is enough.
 const JUDGES: [&str; 3] = ["judge", "reviewer", "synthesizer"];
-/// Those that look for faults, where each further family finds more.
+/// The roles that look for faults, where each further family finds more.
 const FAULT_FINDERS: [&str; 2] = ["critic", "skeptic"];
 /// The order in which backends are picked: a family's own program comes before one that can run any.
 const PREFERRED: [BackendName; 5] =

@@ -5,10 +5,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::adapter::Adapter;
-use crate::config::Places;
+use crate::config::{Places, RoleConfig};
 use crate::files;
 use crate::spawn::backend::Workplace;
-use crate::spawn::models::{Choice, Layer};
+use crate::spawn::models::{Choice, Layer, Models};
 use crate::spawn::{self, family};
 
 /// What `gstack models get --json` prints for each role. With a panel, the first member stands for it.
@@ -42,8 +42,22 @@ pub struct MemberReport {
     pub problem: Option<String>,
 }
 
+/// With a `harness`, each report also says whether its own subagent tool runs the role.
+pub fn of_roles(
+    roles: &[String],
+    models: &Models,
+    harness: Option<&Adapter>,
+    places: &Places,
+) -> Result<Vec<RoleReport>> {
+    let mut reports = Vec::new();
+    for role in roles {
+        reports.push(RoleReport::new(&models.resolve(role, &RoleConfig::default(), harness), harness, places)?);
+    }
+    Ok(reports)
+}
+
 impl RoleReport {
-    pub fn new(choice: &Choice, harness: Option<&Adapter>, places: &Places) -> Result<Self> {
+    fn new(choice: &Choice, harness: Option<&Adapter>, places: &Places) -> Result<Self> {
         let workplace = Workplace::reading(files::current_dir()?, &places.project.base, &places.user);
         let is_native = harness.is_some_and(|harness| choice.is_native_in(harness));
         let of_member = |member: &Choice| MemberReport {

@@ -1,28 +1,16 @@
-//! A subagent's input: its role, its brief and any attachments, from places that it may be read from.
-
-use std::collections::{BTreeMap, BTreeSet};
+//! A subagent's prompt, and the places that its brief and attachments may be read from.
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::private;
+use super::role::Role;
 use crate::adapter::Adapters;
-use crate::config::Places;
-use crate::config::Scope;
+use crate::config::{Places, Scope};
 use crate::error::hinted;
-use crate::files::{self, below};
 use crate::install::{Ledger, Store};
-use crate::pack::Header;
 use crate::stored::OnMarkers;
-use crate::{embedded, limits, text};
-
-const ROLES: &str = "roles";
-
-pub struct Role {
-    pub name: String,
-    pub text: String,
-    pub wants_to_write: bool,
-}
+use crate::{files, limits, text};
 
 #[derive(Clone)]
 pub struct Attachment {
@@ -34,78 +22,6 @@ pub struct Attachment {
 pub struct Inputs<'a>(pub &'a Places);
 
 impl Inputs<'_> {
-    /// `role` is a path, or a name to look up in the project's additions, the user's, `g`, then the installed packs.
-    pub fn role(&self, role: &str) -> Result<Role> {
-        let is_path = role.contains('/') || crate::pack::markdown::is_markdown(role);
-        let text =
-            if is_path { self.text(role.into(), limits::BRIEF_BYTES)? } else { self.named_role(&role.to_lowercase())? };
-        let header = Header::parse(role, text.as_bytes())?;
-        // Some backends would run that as a command.
-        if text::without_bom(&text).trim_start().starts_with('/') || text.trim().is_empty() {
-            return Err(hinted(
-                format!("{role} is no role: it is empty or starts with a slash"),
-                "start it with a header or a heading",
-            ));
-        }
-        let name = if is_path { Utf8Path::new(role).file_stem().unwrap_or(role) } else { role }.to_lowercase();
-        Ok(Role {
-            name,
-            wants_to_write: header.get("access").is_some_and(|access| access.eq_ignore_ascii_case("write")),
-            text,
-        })
-    }
-
-    fn named_role(&self, name: &str) -> Result<String> {
-        for site in [&self.0.project, &self.0.user] {
-            if let Some((_, path)) = roles_in(&site.additions).into_iter().find(|(role, _)| role == name) {
-                return files::read_text(&site.boundary.resolve(&path)?, limits::BRIEF_BYTES);
-            }
-        }
-        let built_in = embedded::CONTENT.get_file(format!("{ROLES}/{name}.md")).and_then(|file| file.contents_utf8());
-        if let Some(text) = built_in {
-            return Ok(text.into());
-        }
-        self.installed_roles().remove(name).ok_or_else(|| {
-            let hint = text::choices(name, "roles", self.role_names().iter().map(String::as_str));
-            hinted(format!("unknown role `{name}`"), hint)
-        })
-    }
-
-    pub fn role_names(&self) -> BTreeSet<String> {
-        let built_in = embedded::files(&embedded::CONTENT)
-            .into_iter()
-            .filter_map(|(path, _)| Some(below(ROLES, path)?.strip_suffix(".md")?.to_owned()));
-        let added = [&self.0.project, &self.0.user]
-            .into_iter()
-            .flat_map(|site| roles_in(&site.additions))
-            .map(|(name, _)| name);
-        built_in.chain(added).chain(self.installed_roles().into_keys()).collect()
-    }
-
-    /// The text of each role that a pack other than `g` has installed, by name. The project's wins over the user's.
-    fn installed_roles(&self) -> BTreeMap<String, String> {
-        let mut roles = BTreeMap::new();
-        // A damaged manifest or adapter is for `status` to report, and should not stop the other roles.
-        let Ok(adapters) = Adapters::load(&self.0.user) else { return roles };
-        for scope in [Scope::User, Scope::Project] {
-            let Ok(store) = Store::of_scope(self.0, scope, &adapters) else { continue };
-            let Ok(ledger) = Ledger::read(&store, OnMarkers::JoinSides) else { continue };
-            for install in ledger.installs().into_iter().filter(|install| install.gstack_version.is_none()) {
-                for file in install.files.keys() {
-                    let (folder, name) = files::split(file.as_str());
-                    if files::split(folder).1 == ROLES
-                        && let Some(name) = name.strip_suffix(".md")
-                        && let Ok(text) = self.text(&store.path(install, file), limits::BRIEF_BYTES)
-                        && Header::parse(name, text.as_bytes()).is_ok_and(|header| header.get("access").is_some())
-                    {
-                        roles.insert(name.to_lowercase(), text);
-                    }
-                }
-            }
-        }
-        roles
-    }
-
     /// A brief from a file, or from stdin for `-`.
     pub fn text(&self, path: &Utf8Path, limit: u64) -> Result<String> {
         files::read_text(&self.allowed(path)?, limit)
@@ -120,6 +36,7 @@ impl Inputs<'_> {
         Ok(Attachment { name: path.to_string(), text: String::from_utf8_lossy(&bytes).into() })
     }
 
+    /// The file that `path` leads to, if it may be sent to a model.
     pub fn allowed(&self, path: &Utf8Path) -> Result<Utf8PathBuf> {
         if path == files::STDIN {
             return Ok(path.into());
@@ -151,7 +68,7 @@ impl Inputs<'_> {
         if let Some(state) = private::user_state(user)
             && file.starts_with(&state)
         {
-            // Of all that is kept there, only a task's workspace is open.
+            // Of all that is in the user's state folder, only a task's workspace is open.
             return Ok(crate::git::root_of(file).filter(|root| root.starts_with(&state)).map(Utf8Path::to_owned));
         }
         // On macOS the temporary folder is not /tmp, but models write to both.
@@ -173,11 +90,16 @@ impl Inputs<'_> {
         let adapters = Adapters::load(&self.0.user)?;
         let store = Store::of_scope(self.0, Scope::User, &adapters)?;
         let path = files::current_dir()?.join(path);
-        Ok(Ledger::read(&store, OnMarkers::JoinSides)?.installs().into_iter().any(|install| {
-            let mut named =
-                install.skills.keys().filter(|folder| path.iter().any(|part| part == files::split(folder).1));
-            named.any(|folder| holds(&store.root(install).join(folder)))
-        }))
+        for install in Ledger::read(&store, OnMarkers::JoinSides)?.installs() {
+            for folder in install.skills.keys() {
+                // Comparing names first spares resolving the folder of every skill.
+                let is_named = path.iter().any(|part| part == files::split(folder).1);
+                if is_named && holds(&store.root(install).join(folder)) {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
     }
 }
 
@@ -192,13 +114,4 @@ pub fn prompt<'a>(role: &Role, brief: &str, attachments: impl IntoIterator<Item 
     }
     limits::require("the brief with its role and attachments", prompt.len(), limits::BRIEF_BYTES)?;
     Ok(prompt)
-}
-
-fn roles_in(additions: &Utf8Path) -> Vec<(String, Utf8PathBuf)> {
-    files::entries(additions)
-        .filter(|folder| folder.file_name().is_some_and(|name| name.eq_ignore_ascii_case(ROLES)))
-        .flat_map(|folder| files::entries(&folder))
-        .filter(|path| crate::pack::markdown::is_markdown(path.as_str()))
-        .filter_map(|path| Some((path.file_stem()?.to_lowercase(), path)))
-        .collect()
 }

@@ -9,7 +9,7 @@ use crate::{files, limits, text};
 
 const NAMES: [&str; 4] = ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md"];
 
-/// Whose instructions a subagent gets.
+/// Where the instruction files that a subagent gets are looked for.
 #[derive(Clone, Copy)]
 pub struct Instructions<'a> {
     pub places: &'a Places,
@@ -25,7 +25,8 @@ impl Instructions<'_> {
     }
 }
 
-/// Those that hold for work in `folder`, from the project's root downwards.
+/// The instructions that hold for work in `folder`, from the project's root downwards. A text that the backend has
+/// already, from a file of the name `loaded`, is left out.
 fn of_project(folder: &Utf8Path, places: &Places, loaded: Option<&str>) -> String {
     let root = &places.project.base;
     if places.is_home(root) {
@@ -67,7 +68,7 @@ fn of_user(file: &Utf8Path) -> String {
     }
 }
 
-/// `None` for a file that is past the limit, or is not UTF-8.
+/// The file's text, cleaned. `None` if it is past the limit, or is not UTF-8.
 fn read(file: &Utf8Path) -> Option<String> {
     Some(text::clean(&files::read_text(file, limits::INSTRUCTIONS_BYTES).ok()?).trim().into())
 }

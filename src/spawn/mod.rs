@@ -1,6 +1,7 @@
 //! Runs subagents on any model family, through the agent CLIs that the user has.
 
 pub mod backend;
+pub mod capture;
 pub mod confine;
 pub mod family;
 pub mod input;
@@ -13,6 +14,7 @@ pub mod process;
 pub mod progress;
 mod reading;
 pub mod report;
+pub mod role;
 mod run;
 pub mod supervisor;
 
@@ -29,13 +31,13 @@ use report::{Cause, Report, Status};
 use run::Run;
 
 use crate::error::hinted;
-use crate::text;
+use crate::{secrets, text};
 
 /// Just under the ten minutes for which a harness's shell tool waits at most.
 const DEFAULT_TIMEOUT: Duration = Duration::from_mins(9);
 const ERROR_BYTES: usize = 600;
 
-/// Hears of a run as it goes, and can stop it.
+/// Hears of a run as it goes, and can stop it. Nothing that it hears is masked.
 pub trait Observer: Sync {
     fn should_stop(&self) -> bool;
     fn progress(&self, backend: &str, tool_calls: usize, retrying: Option<&str>);
@@ -97,32 +99,29 @@ impl<'a> Subagent<'a> {
             prompt.extend(instructions.for_backend(launch.backend).bytes());
         }
         let prompt = launch.backend.escape(&prompt, self.workplace);
-        let (status, failure) = match launch.run(&prompt, timeout.saturating_sub(started.elapsed()), &mut run) {
-            Err(error) => (Status::Failed, Some(format!("cannot start it: {error}"))),
-            Ok(end) => match run.failure(end, timeout) {
-                None => (Status::Ok, None),
-                failure if end == End::TimedOut => (Status::Timeout, failure),
-                failure => (Status::Failed, failure),
-            },
-        };
+        let end = launch.run(&prompt, timeout.saturating_sub(started.elapsed()), &mut run);
         run.reading.end_text();
         run.tell_progress();
+
+        let failure = match &end {
+            Ok(end) => run.failure(*end, timeout),
+            Err(error) => Some(format!("cannot start it: {error}")),
+        };
+        let status = match (&failure, end) {
+            (None, _) => Status::Ok,
+            (Some(_), Ok(End::TimedOut)) => Status::Timeout,
+            (Some(_), _) => Status::Failed,
+        };
         let cause = failure.as_deref().and_then(Cause::of);
         let Run { reading, stray, .. } = run;
-        let model = match reading.model.as_deref() {
-            None | Some("") => self.choice.model.clone(),
-            Some(model) => text::cut(model, 200),
-        };
-        let family = match reading.model.as_deref() {
-            None | Some("") => family::in_use(launch.name, self.choice, self.workplace).unwrap_or(family::UNKNOWN),
-            Some(model) => family::of(launch.name, model),
-        };
+        let (model, family) = self.model_and_family(launch, reading.model.as_deref().unwrap_or_default());
         let wait = failure.as_deref().and_then(report::wait_asked_in);
         let limit_lifts = reading.limit_lifts.or_else(|| jiff::Timestamp::now().checked_add(wait?).ok());
         let usage = reading.usage;
         let mut output = if status == Status::Ok { reading.answer } else { reading.all_said() };
         if output.is_empty() {
-            output = stray.text().into();
+            // This is no model's answer, but what a backend printed as it failed.
+            output = secrets::mask(stray.text().into());
         }
         Report {
             status,
@@ -138,6 +137,15 @@ impl<'a> Subagent<'a> {
             cause,
             limit_lifts,
         }
+    }
+
+    /// The model that the backend `says` it used, else the one that was asked for.
+    fn model_and_family(&self, launch: &Launch, says: &str) -> (String, &'static str) {
+        if says.is_empty() {
+            let family = family::in_use(launch.name, self.choice, self.workplace).unwrap_or(family::UNKNOWN);
+            return (self.choice.model.clone(), family);
+        }
+        (text::cut(says, 200), family::of(launch.name, says))
     }
 }
 
@@ -158,7 +166,7 @@ fn refuse_nesting() -> Result<()> {
 
 fn explain(cause: Option<Cause>, message: &str, backend: &dyn Backend) -> String {
     // A backend that crashes may print its key, and the lead passes this on to its own model.
-    let message = text::cut(&crate::secrets::mask(message.into()), ERROR_BYTES);
+    let message = secrets::excerpt(message, ERROR_BYTES);
     match cause {
         Some(cause @ Cause::NotSignedIn) => format!("{}: {message} (to sign in, {})", cause.name(), backend.sign_in()),
         Some(cause) => format!("{}: {message}", cause.name()),

@@ -1,5 +1,6 @@
 //! Resolves a role to its backend and model: defaults, then the user's config, the project's, and flags.
 
+use std::collections::BTreeMap;
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -11,8 +12,8 @@ use serde::Serialize;
 use super::backend;
 use crate::adapter::Adapter;
 use crate::config::{
-    BackendName, Config, DEFAULT_MODEL, EVERY_ROLE, LOCAL_CONFIG, LocalConfig, Member, Model, Places, RoleChange,
-    RoleConfig, Roles, read_toml,
+    BackendName, Config, DEFAULT_MODEL, EVERY_ROLE, LOCAL_CONFIG, LocalConfig, Member, Model, Places, RoleConfig,
+    Roles, read_toml,
 };
 use crate::error::hinted;
 use crate::files;
@@ -30,7 +31,13 @@ pub enum Layer {
 
 impl Layer {
     pub fn name(self) -> &'static str {
-        ["default", "user", "project", "local", "flag"][self as usize]
+        match self {
+            Self::Default => "default",
+            Self::User => "user",
+            Self::Project => "project",
+            Self::Local => "local",
+            Self::Flag => "flag",
+        }
     }
 }
 
@@ -45,7 +52,7 @@ pub struct Choice {
     /// The root of the project that it was resolved for.
     pub project: Utf8PathBuf,
     allows_native: bool,
-    /// Whether a table of its own chooses for it, and not only the one for every role.
+    /// Whether a table that names this role chooses for it, and not only `[roles.default]`.
     pub is_singled_out: bool,
     pub panel: Vec<Member>,
     /// What to try if the backend is not signed in. Empty once the user has chosen a backend or a model.
@@ -73,7 +80,7 @@ impl Choice {
         self.timeout.unwrap_or(default)
     }
 
-    /// One choice for each member of its panel, or itself alone.
+    /// A choice for each member of the panel. A role with no panel is its own only member.
     pub fn members(&self) -> Vec<Self> {
         if self.panel.is_empty() {
             return vec![self.clone()];
@@ -87,17 +94,48 @@ impl Choice {
         self.panel.iter().map(of_member).collect()
     }
 
-    /// Whether the harness's own subagent tool can run it.
+    /// Whether the harness's own subagent tool can run the role.
     pub fn is_native_in(&self, harness: &Adapter) -> bool {
-        let can_run =
-            |own: &crate::adapter::Subagents| own.backend == self.backend.name() && own.models.contains(&self.model);
-        self.allows_native && self.panel.is_empty() && harness.subagents.as_ref().is_some_and(can_run)
+        let Some(own) = &harness.subagents else { return false };
+        let has_model = own.backend == self.backend.name() && own.models.contains(&self.model);
+        has_model && self.allows_native && self.panel.is_empty()
+    }
+
+    /// Lets a role's table from `layer` override what earlier tables have chosen.
+    fn override_with(&mut self, table: &RoleConfig, layer: Layer) {
+        if let Some(backend) = table.backend {
+            // A model's name means nothing to another backend.
+            if backend != self.backend {
+                self.model = DEFAULT_MODEL.into();
+            }
+            self.backend = backend;
+        }
+        if let Some(Model(model)) = &table.model {
+            self.model.clone_from(model);
+        }
+        if let Some(timeout) = table.timeout {
+            self.timeout = Some(timeout.0);
+        }
+        if let Some(allows_native) = table.native {
+            self.allows_native = allows_native;
+        }
+        if chooses_something(table) {
+            self.source = layer;
+            self.panel = table.panel.clone().unwrap_or_default();
+        }
+        if let Some(first) = self.panel.first() {
+            self.backend = first.backend;
+            self.model = model_name(first.model.as_ref());
+        }
+        if table.backend.is_some() || table.panel.is_some() || self.model != DEFAULT_MODEL {
+            self.alternatives.clear();
+        }
     }
 }
 
 pub struct Models {
-    /// By role, in lower case.
-    layers: [(Layer, Roles); 3],
+    /// The tables of each config file, by the role's name in lower case.
+    layers: BTreeMap<Layer, Roles>,
     defaults: OnceLock<Vec<BackendName>>,
     places: Places,
 }
@@ -107,50 +145,38 @@ impl Models {
         let project = &places.project;
         let local_path = project.base.join(LOCAL_CONFIG);
         let local: LocalConfig = read_toml(&local_path, &project.boundary)?.unwrap_or_default();
-        let layers = [
-            (Layer::User, Config::load(&places.user)?.roles),
-            (Layer::Project, Config::load(project)?.roles),
-            (Layer::Local, local.roles),
-        ];
-        for ((_, roles), path) in layers.iter().zip([&places.user.config, &project.config, &local_path]) {
-            check_panels(roles, path)?;
-        }
-        let in_lower_case = |roles: Roles| roles.into_iter().rev().map(|(role, table)| (role.to_lowercase(), table));
-        let layers = layers.map(|(layer, roles)| (layer, in_lower_case(roles).collect()));
-        Ok(Self { layers, defaults: OnceLock::new(), places: places.clone() })
+        let mut models = Self { layers: BTreeMap::new(), defaults: OnceLock::new(), places: places.clone() };
+        models.set_layer(Layer::User, Config::load(&places.user)?.roles, &places.user.config)?;
+        models.set_layer(Layer::Project, Config::load(project)?.roles, &project.config)?;
+        models.set_layer(Layer::Local, local.roles, &local_path)?;
+        Ok(models)
     }
 
-    /// Takes in a change as `config::set_roles` writes it.
-    pub fn change(&mut self, layer: Layer, role: &str, change: &RoleChange) {
-        let Some((_, roles)) = self.layers.iter_mut().find(|(own, _)| *own == layer) else { return };
-        let table = roles.entry(role.into()).or_default();
-        match change {
-            RoleChange::Panel(members) => {
-                (table.backend, table.model, table.panel) = (None, None, Some(members.clone()))
-            }
-            RoleChange::One { backend, model } => {
-                if backend.is_some() && *backend != table.backend && table.model.is_some() {
-                    table.model = Some(Model(DEFAULT_MODEL.into()));
-                }
-                table.backend = backend.or(table.backend);
-                table.model = model.clone().or(table.model.take());
-                table.panel = None;
+    /// Takes `roles` as the tables of one layer. Errors name `path` as their file.
+    pub fn set_layer(&mut self, layer: Layer, roles: Roles, path: &Utf8Path) -> Result<()> {
+        let mut tables = Roles::new();
+        for (role, table) in roles {
+            let place = format!("{}: `roles.{role}`", files::shown(path));
+            check_panel(&table, &place)?;
+            if tables.insert(role.to_lowercase(), table).is_some() {
+                return Err(hinted(format!("{place} is there twice, in different letter case"), "join the two tables"));
             }
         }
+        self.layers.insert(layer, tables);
+        Ok(())
     }
 
     /// Whether a layer has a table that says what runs this very role.
     pub fn chooses(&self, layer: Layer, role: &str) -> bool {
-        let mut tables = self.layers.iter().filter(|(own, _)| *own == layer).filter_map(|(_, roles)| roles.get(role));
-        tables.any(|table| table.backend.is_some() || table.model.is_some() || table.panel.is_some())
+        self.layers.get(&layer).and_then(|roles| roles.get(role)).is_some_and(chooses_something)
     }
 
     /// The roles that some config names.
     pub fn configured(&self) -> impl Iterator<Item = String> {
-        self.layers.iter().flat_map(|(_, roles)| roles.keys()).filter(|role| *role != EVERY_ROLE).cloned()
+        self.layers.values().flat_map(Roles::keys).filter(|role| *role != EVERY_ROLE).cloned()
     }
 
-    /// With no backend on PATH, the default is that of `harness`, which is evidently running.
+    /// What runs `role`. With no backend on PATH, the default is the backend of `harness`, which is evidently running.
     pub fn resolve(&self, role: &str, flags: &RoleConfig, harness: Option<&Adapter>) -> Choice {
         let defaults = self.defaults.get_or_init(|| default_backends(&self.places));
         let own = harness.and_then(|harness| harness.subagents.as_ref()?.backend.parse().ok());
@@ -160,52 +186,35 @@ impl Models {
             alternatives: defaults.iter().skip(1).copied().collect(),
             ..Choice::with_own_model(backend, &self.places.project.base)
         };
-        let tables = self.layers.iter().flat_map(|(layer, roles)| {
-            [EVERY_ROLE, role].into_iter().filter_map(|name| Some((*layer, roles.get(name)?)))
-        });
-        for (layer, table) in tables.chain([(Layer::Flag, flags)]) {
-            if table.backend.is_some_and(|backend| backend != choice.backend) {
-                choice.model = DEFAULT_MODEL.into();
-            }
-            choice.backend = table.backend.unwrap_or(choice.backend);
-            choice.model = table.model.clone().map_or(choice.model, |model| model.0);
-            choice.timeout = table.timeout.map(|timeout| timeout.0).or(choice.timeout);
-            choice.allows_native = table.native.unwrap_or(choice.allows_native);
-            if table.backend.is_some() || table.model.is_some() {
-                choice.source = layer;
-                choice.panel.clear();
-            }
-            if table.backend.is_some() || choice.model != DEFAULT_MODEL {
-                choice.alternatives.clear();
-            }
-            if let Some(panel @ [first, ..]) = table.panel.as_deref() {
-                (choice.backend, choice.model) = (first.backend, model_name(first.model.as_ref()));
-                (choice.panel, choice.source) = (panel.to_vec(), layer);
-                choice.alternatives.clear();
+        for (layer, roles) in &self.layers {
+            for name in [EVERY_ROLE, role] {
+                if let Some(table) = roles.get(name) {
+                    choice.override_with(table, *layer);
+                }
             }
         }
-        choice.is_singled_out = self.layers.iter().any(|(layer, _)| self.chooses(*layer, role));
+        choice.override_with(flags, Layer::Flag);
+        choice.is_singled_out = self.layers.keys().any(|layer| self.chooses(*layer, role));
         choice
     }
+}
+
+/// Whether a table says what runs a role, and not only how.
+fn chooses_something(table: &RoleConfig) -> bool {
+    table.backend.is_some() || table.model.is_some() || table.panel.is_some()
 }
 
 fn model_name(model: Option<&Model>) -> String {
     model.map_or(DEFAULT_MODEL, |model| &model.0).into()
 }
 
-fn check_panels(roles: &Roles, path: &Utf8Path) -> Result<()> {
-    for (role, table) in roles {
-        let Some(panel) = &table.panel else { continue };
-        let place = format!("{}: `roles.{role}`", files::shown(path));
-        if table.backend.is_some() || table.model.is_some() {
-            return Err(hinted(
-                format!("{place} has a `panel` and also a `backend` or `model`"),
-                "keep one of the two",
-            ));
-        }
-        if panel.is_empty() {
-            return Err(hinted(format!("{place} has an empty `panel`"), "add a member, or name a `backend` instead"));
-        }
+fn check_panel(table: &RoleConfig, place: &str) -> Result<()> {
+    let Some(panel) = &table.panel else { return Ok(()) };
+    if table.backend.is_some() || table.model.is_some() {
+        return Err(hinted(format!("{place} has a `panel` and also a `backend` or `model`"), "keep one of the two"));
+    }
+    if panel.is_empty() {
+        return Err(hinted(format!("{place} has an empty `panel`"), "add a member, or name a `backend` instead"));
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Readies every member of a role's panel. A role with no panel has one member.
+//! Readies and runs every member of a role's panel. A role with no panel has one member.
 
 use anyhow::Result;
 
@@ -43,4 +43,24 @@ pub fn prepare<'a>(
         Some(Member::Refused(_, error)) => Err(error),
         _ => anyhow::bail!("the panel has no member"),
     }
+}
+
+/// Calls `run` with each number below `count`, all at once, and returns the reports in that order.
+pub fn side_by_side(count: usize, run: impl Fn(usize) -> Report + Sync) -> Vec<Report> {
+    let run = &run;
+    std::thread::scope(|scope| {
+        let mut threads = Vec::new();
+        for number in 0..count {
+            threads.push(std::thread::Builder::new().spawn_scoped(scope, move || run(number)));
+        }
+        let mut reports = Vec::new();
+        for (number, thread) in threads.into_iter().enumerate() {
+            reports.push(match thread {
+                Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+                // A brief that the system had no thread for runs once those before it have ended.
+                Err(_) => run(number),
+            });
+        }
+        reports
+    })
 }

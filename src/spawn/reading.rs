@@ -6,23 +6,30 @@ use super::progress::Progress;
 use super::report::{Cause, Usage};
 use crate::json::{items, text};
 
+/// What a backend has last said of its run. Its exit code does not tell, since some exit 0 after a failure.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum State {
+    #[default]
+    Working,
+    Finished,
+    /// It has failed, and will not try again.
+    GivenUp,
+}
+
 #[derive(Default)]
 pub struct Reading {
     /// What the model said before its latest turn.
     narration: String,
-    /// What it said in its latest turn.
+    /// What the model said in its latest turn.
     pub answer: String,
     /// The part of a message that has arrived, where the whole will follow.
     pub streaming: String,
-    /// Whether the backend has said that it finished well. Exit code 0 does not say so.
-    pub is_finished: bool,
-    /// Whether it has said that it failed, and will not try again.
-    pub has_given_up: bool,
+    pub state: State,
     pub error: Option<String>,
     /// Why the backend last tried again.
     pub retrying: Option<String>,
     refusals: usize,
-    /// When the rate limit that it has met lifts.
+    /// When the rate limit that the backend has met lifts.
     pub limit_lifts: Option<jiff::Timestamp>,
     pub model: Option<String>,
     pub usage: Option<Usage>,
@@ -34,9 +41,9 @@ pub struct Reading {
 }
 
 impl Reading {
-    /// Notes that the backend carries on, whatever it said before.
-    pub fn carry_on(&mut self) {
-        (self.is_finished, self.has_given_up) = (false, false);
+    pub fn give_up(&mut self, error: String) {
+        self.state = State::GivenUp;
+        self.error = Some(error);
     }
 
     pub fn next_turn(&mut self) {
@@ -68,7 +75,7 @@ impl Reading {
         self.tell_text(piece);
     }
 
-    /// Only whole lines are told, since half a credential could not be masked.
+    /// Adds the whole lines of text to the progress. Half a line could end in half a credential, which no mask finds.
     fn tell_text(&mut self, piece: &str) {
         match piece.rsplit_once('\n') {
             Some((lines, rest)) => {
@@ -95,12 +102,14 @@ impl Reading {
     }
 
     pub fn retry(&mut self, reason: String) {
-        self.refusals += usize::from(Cause::of(&reason) == Some(Cause::NotSignedIn));
+        if Cause::of(&reason) == Some(Cause::NotSignedIn) {
+            self.refusals += 1;
+        }
         self.progress.push(Progress::Retry(reason.clone()));
         self.retrying = Some(reason);
     }
 
-    /// One refusal may be a token that the backend then renews. A second will not get better.
+    /// Whether the provider refuses the sign-in for good. One refusal may be of a token that the backend then renews.
     pub fn is_refused(&self) -> bool {
         self.refusals >= 2
     }
@@ -110,19 +119,19 @@ impl Reading {
         (self.refusals, self.retrying) = (0, None);
     }
 
-    /// Each list holds the counts that add up to one figure.
-    pub fn add_usage(&mut self, input: &[&Value], cached: &Value, output: &[&Value], cost: &Value) {
-        let sum = |total: u64, counts: &[&Value]| {
-            counts.iter().filter_map(|count| count.as_u64()).fold(total, u64::saturating_add)
-        };
-        if sum(sum(0, input), output) > 0 {
-            let usage = self.usage.get_or_insert_default();
-            usage.input_tokens = sum(usage.input_tokens, input);
-            usage.cached_input_tokens = sum(usage.cached_input_tokens, &[cached]);
-            usage.output_tokens = sum(usage.output_tokens, output);
-            // A backend that knows no price for a model reports 0.
-            usage.cost_usd =
-                Some(usage.cost_usd.unwrap_or_default() + cost.as_f64().unwrap_or_default()).filter(|cost| *cost > 0.0);
+    pub fn add_usage(&mut self, used: Usage) {
+        if used.input_tokens == 0 && used.output_tokens == 0 {
+            return;
+        }
+        let total = self.usage.get_or_insert_default();
+        total.input_tokens = total.input_tokens.saturating_add(used.input_tokens);
+        total.cached_input_tokens = total.cached_input_tokens.saturating_add(used.cached_input_tokens);
+        total.output_tokens = total.output_tokens.saturating_add(used.output_tokens);
+        // A backend that knows no price for a model reports 0.
+        if let Some(cost) = used.cost_usd
+            && cost > 0.0
+        {
+            *total.cost_usd.get_or_insert_default() += cost;
         }
     }
 
@@ -134,6 +143,11 @@ impl Reading {
         self.next_turn();
         (self.narration + &self.streaming).trim_end().into()
     }
+}
+
+/// The sum of the token counts under these keys. A missing count is 0.
+pub fn tokens(counts: &Value, keys: &[&str]) -> u64 {
+    keys.iter().filter_map(|key| counts[key].as_u64()).fold(0, u64::saturating_add)
 }
 
 /// The text blocks of a message's content, joined.

@@ -1,5 +1,8 @@
 //! What one subagent's run comes to.
 
+use std::io::Write;
+
+use anyhow::{Context, Result};
 use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -115,7 +118,7 @@ pub fn wait_asked_in(message: &str) -> Option<SignedDuration> {
 }
 
 impl Report {
-    /// That of a panel's member that could not be started.
+    /// The report of a panel's member that could not be started.
     pub fn not_run(choice: &Choice, reason: String) -> Self {
         Self {
             status: Status::Failed,
@@ -131,6 +134,23 @@ impl Report {
             cause: None,
             limit_lifts: None,
         }
+    }
+
+    /// Keeps the whole output in the temporary folder, and names that file in the report.
+    pub fn save_output(&mut self) -> Result<()> {
+        if self.output.is_empty() {
+            return Ok(());
+        }
+        let prefix = format!("g-stack-{}-", crate::text::cut(&self.role, 40));
+        let save = || {
+            let mut file = tempfile::Builder::new().prefix(&prefix).suffix(".md").tempfile()?;
+            file.write_all(self.output.as_bytes())?;
+            let (_, path) = file.keep()?;
+            anyhow::Ok(path)
+        };
+        let path = save().context("cannot save the output in the temporary folder")?;
+        self.output_file = path.to_str().map(String::from);
+        Ok(())
     }
 
     /// The report as one line of about `budget` bytes at most. Only the output is cut to fit.

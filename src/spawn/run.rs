@@ -7,13 +7,14 @@ use serde_json::Value;
 use super::backend::Backend;
 use super::launch::Launch;
 use super::process::{End, Tail, Watcher};
-use super::reading::Reading;
-use super::{ERROR_BYTES, Observer, confine};
+use super::reading::{Reading, State};
+use super::{Observer, confine};
 use crate::config::BackendName;
-use crate::limits;
+use crate::{limits, secrets};
 
 /// How long a backend may take to exit once it has said that it is done.
 const LINGERING: Duration = Duration::from_secs(3);
+const STDERR_BYTES: usize = 500;
 
 pub struct Run<'a, O> {
     name: BackendName,
@@ -51,33 +52,53 @@ impl<'a, O: Observer> Run<'a, O> {
         }
     }
 
+    /// Why the run has failed, if it has.
     pub fn failure(&self, end: End, timeout: Duration) -> Option<String> {
-        let Self { name, reading, .. } = self;
-        let stderr = self.stderr.text();
-        let stderr = &stderr[stderr.floor_char_boundary(stderr.len().saturating_sub(ERROR_BYTES - 100))..];
-        let with = |what: String, detail: &str| if detail.is_empty() { what } else { format!("{what}: {detail}") };
+        let reading = &self.reading;
+        if reading.bytes() > limits::ANSWER_BYTES {
+            return Some(format!("the answer passed the limit of {}", limits::size(limits::ANSWER_BYTES as u64)));
+        }
         let retrying = reading.retrying.as_deref().unwrap_or_default();
-        // A backend that had to be ended after its last word is judged by that word.
-        let end = if self.done_at.is_some() && !matches!(end, End::Exited(_)) { End::Exited(0) } else { end };
-        Some(match (end, &reading.error) {
-            _ if reading.bytes() > limits::ANSWER_BYTES => {
-                format!("the answer passed the limit of {}", limits::size(limits::ANSWER_BYTES as u64))
+        match end {
+            End::Exited(code) => self.failure_on_exit(code),
+            // A backend that had to be ended after its last word is judged by that word.
+            End::Stopped | End::TimedOut if self.done_at.is_some() => self.failure_on_exit(0),
+            End::Stopped if reading.is_refused() => Some(retrying.into()),
+            End::Stopped => Some("it was interrupted".into()),
+            End::TimedOut => {
+                let timeout = jiff::SignedDuration::try_from(timeout).unwrap_or(jiff::SignedDuration::MAX);
+                Some(with_detail(format!("no answer within the timeout of {timeout:#}"), retrying))
             }
-            (End::Stopped, _) if reading.is_refused() => retrying.into(),
-            (End::Stopped, _) => "it was interrupted".into(),
-            (End::TimedOut, _) => with(
-                format!("no answer within the timeout of {:#}", jiff::SignedDuration::try_from(timeout).ok()?),
-                retrying,
-            ),
-            (End::Exited(_), Some(error)) => error.clone(),
-            (End::Exited(0), None) if reading.is_finished && !reading.answer.trim().is_empty() => return None,
-            (End::Exited(0), None) if self.has_cut_line => {
-                format!("{name} printed a line past the limit of {}", limits::size(limits::OUTPUT_LINE_BYTES))
-            }
-            (End::Exited(0), None) => with(format!("{name} ended without an answer"), stderr),
-            (End::Exited(code), None) => with(format!("{name} exited with code {code}"), stderr),
-        })
+        }
     }
+
+    fn failure_on_exit(&self, code: i32) -> Option<String> {
+        let Self { name, reading, .. } = self;
+        if let Some(error) = &reading.error {
+            return Some(error.clone());
+        }
+        if code != 0 {
+            return Some(with_detail(format!("{name} exited with code {code}"), &self.end_of_stderr()));
+        }
+        if reading.state == State::Finished && !reading.answer.trim().is_empty() {
+            return None;
+        }
+        if self.has_cut_line {
+            let limit = limits::size(limits::OUTPUT_LINE_BYTES);
+            return Some(format!("{name} printed a line past the limit of {limit}"));
+        }
+        Some(with_detail(format!("{name} ended without an answer"), &self.end_of_stderr()))
+    }
+
+    /// As much of stderr as fits in an error. It is masked before it is cut, since no mask finds half a credential.
+    fn end_of_stderr(&self) -> String {
+        let stderr = secrets::mask(self.stderr.text().into());
+        stderr[stderr.floor_char_boundary(stderr.len().saturating_sub(STDERR_BYTES))..].into()
+    }
+}
+
+fn with_detail(what: String, detail: &str) -> String {
+    if detail.is_empty() { what } else { format!("{what}: {detail}") }
 }
 
 impl<O: Observer> Watcher for Run<'_, O> {
@@ -87,17 +108,19 @@ impl<O: Observer> Watcher for Run<'_, O> {
             self.watches_for_refusal = false;
             self.observer.note(&format!("a write may have been refused: {}", confine::REFUSAL_HINT));
         }
+        if self.reading.bytes() > limits::ANSWER_BYTES {
+            return;
+        }
         match crate::json::parse(line) {
-            _ if self.reading.bytes() > limits::ANSWER_BYTES => {}
             Some(Value::Array(events)) => events.iter().for_each(|event| self.backend.read(event, &mut self.reading)),
             Some(event @ Value::Object(_)) => self.backend.read(&event, &mut self.reading),
             _ => self.stray.push(line),
         }
         self.tell_progress();
-        if self.reading.is_finished || self.reading.has_given_up {
-            self.done_at.get_or_insert_with(Instant::now);
-        } else {
+        if self.reading.state == State::Working {
             self.done_at = None;
+        } else {
+            self.done_at.get_or_insert_with(Instant::now);
         }
     }
 

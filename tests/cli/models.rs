@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::snapshots::Session;
 use crate::support::Sandbox;
 
 const USER: &str = "~/.config/g-stack/config.toml";
@@ -42,14 +43,15 @@ fn later_layers_win_and_a_new_backend_resets_the_model() {
         let choice = sandbox.run("models get explorer --json").ok().json();
         assert_eq!(["backend", "model", "family", "source"].map(|key| &choice[key]), expected);
     }
-    sandbox.run("models list").ok().prints("explorer      pi       openai/gemini-3  google  local");
-    assert!(
-        sandbox.run("models list --json").json()["roles"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .any(|role| role["role"] == "synthesizer")
-    );
+    let mut session = Session::of(sandbox);
+    session.run("models list");
+    session.run("models set explorer --backend claude --dry-run");
+    session.run("models set critic --panel pi,codex:gpt-5 --project");
+    session.run("models set critic --model x");
+    session.run("models get critc roles/judge.md");
+    session.sandbox.write("g-stack.toml", "[roles.Judge]\nmodel = 'a'\n[roles.judge]\nmodel = 'b'");
+    session.run("models get judge");
+    session.check("models");
 }
 
 #[test]
@@ -109,9 +111,30 @@ fn set_changes_only_the_values_that_it_is_given() {
             "--model y",
             "roles = { judge = { model = \"x\" } , explorer = { model = \"y\" } }\n",
         ),
+        (
+            "[roles.explorer]\n# Why pi.\nbackend = 'pi' # fast\nmodel = 'a#b' # cheap\ntimeout = 5 # short\n",
+            "--panel codex",
+            "[roles.explorer]\ntimeout = 5 # short\n# Why pi.\n# fast\n# cheap\npanel = [{ backend = \"codex\" }]\n",
+        ),
+        (
+            "[roles.explorer]\r\npanel = [ # two\r\n  { backend = 'pi' }, # first\r\n  # { backend = 'gemini' },\r\n] # end\r\n",
+            "--backend codex",
+            "[roles.explorer]\r\n# two\r\n# first\r\n# { backend = 'gemini' },\r\n# end\r\nbackend = \"codex\"\r\n",
+        ),
+        (
+            "# One voice.\n[[roles.explorer.panel]]\nbackend = 'pi' # mine\n",
+            "--panel codex",
+            "[roles.explorer]\n# One voice.\n# mine\npanel = [{ backend = \"codex\" }]\n",
+        ),
+        (
+            "# Mine.\nroles.explorer.backend = 'pi' # fast\n",
+            "--panel codex",
+            "# Mine.\n# fast\nroles.explorer.panel = [{ backend = \"codex\" }]\n",
+        ),
     ] {
         sandbox.write(USER, before);
-        sandbox.run(&format!("models set explorer {flags}")).ok();
+        let foreseen = sandbox.run_unchanging(&format!("models set explorer {flags} --dry-run"), 0).stdout;
+        assert_eq!(sandbox.run(&format!("models set explorer {flags}")).ok().stdout, foreseen);
         assert_eq!(sandbox.read(USER), after);
     }
 }
@@ -123,7 +146,7 @@ fn set_keeps_a_linked_config_linked_and_says_when_it_is_overruled() {
     sandbox.link(USER, sandbox.path("~/dotfiles/config.toml"));
     sandbox.run("models set default --backend codex --project").ok();
     sandbox.run("models set explorer --backend gemini").ok().says("the project config wins");
-    assert!(sandbox.read("~/dotfiles/config.toml").contains("gemini"));
+    assert_eq!(sandbox.read("~/dotfiles/config.toml"), "[roles.explorer]\nbackend = \"gemini\"\n");
     sandbox.run("models set explorer --backend gemini --local").ok();
     assert_eq!(get(&sandbox), "gemini default\n");
 }

@@ -4,8 +4,8 @@ use crate::formats::assert_generated;
 use crate::support::{GSTACK, Runnable, Sandbox};
 
 /// A sandbox that writes down each command with all that it printed.
-struct Session {
-    sandbox: Sandbox,
+pub struct Session {
+    pub sandbox: Sandbox,
     transcript: String,
 }
 
@@ -15,10 +15,21 @@ impl Session {
         sandbox.skill("../src/a", "A");
         sandbox.write("../src/a/notes.md", "one\n");
         sandbox.skill("../src/b", "B");
+        Self::of(sandbox)
+    }
+
+    pub fn of(sandbox: Sandbox) -> Self {
         Self { sandbox, transcript: String::new() }
     }
 
-    fn run(&mut self, line: &str) {
+    /// Puts `word` in the place of each match so far, where that differs from run to run.
+    pub fn hide(&mut self, pattern: &str, word: &str) {
+        let pattern = regex::bytes::RegexBuilder::new(pattern).unicode(false).build().unwrap();
+        self.transcript =
+            String::from_utf8(pattern.replace_all(self.transcript.as_bytes(), word.as_bytes()).into()).unwrap();
+    }
+
+    pub fn run(&mut self, line: &str) {
         let run = self.sandbox.command(line).run();
         let stderr: String = run.stderr.lines().map(|line| format!("! {line}").trim_end().to_owned() + "\n").collect();
         self.transcript += &format!("$ gstack {line}\n{}{stderr}[exit {}]\n\n", run.stdout, run.code.unwrap());
@@ -31,8 +42,8 @@ impl Session {
 
     /// Compares it with its file, less what differs from run to run.
     #[track_caller]
-    fn check(self, name: &str) {
-        let mut text =
+    pub fn check(mut self, name: &str) {
+        self.transcript =
             self.transcript.replace(GSTACK, "[gstack]").replace(self.sandbox.root.to_str().unwrap(), "[root]");
         for (pattern, word) in [
             (r"\d{8}T\d{6}Z-\w+", "[time]"),
@@ -40,10 +51,9 @@ impl Session {
             (r"projects/[\w-]+", "projects/[id]"),
             (r"[0-9a-f]{12} -> [0-9a-f]{12}", "[old] -> [new]"),
         ] {
-            let pattern = regex::bytes::RegexBuilder::new(pattern).unicode(false).build().unwrap();
-            text = String::from_utf8(pattern.replace_all(text.as_bytes(), word.as_bytes()).into()).unwrap();
+            self.hide(pattern, word);
         }
-        assert_generated(&format!("tests/snapshots/{name}.txt"), &text);
+        assert_generated(&format!("tests/snapshots/{name}.txt"), &self.transcript);
     }
 }
 

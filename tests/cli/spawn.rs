@@ -5,6 +5,8 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
+use crate::formats::assert_generated;
+use crate::snapshots::Session;
 use crate::support::fakes::{codex_answers, sample};
 use crate::support::{Run, Runnable, Sandbox, repository, role_text};
 
@@ -47,39 +49,39 @@ fn each_backends_answer_model_and_usage_are_read() {
 
 #[test]
 fn a_failure_names_its_cause_whatever_the_exit_code() {
-    for (backend, name, code, start) in [
-        ("claude", "401.json", 0, "not signed in: Failed to authenticate"),
-        ("claude", "no-credentials.json", 1, "not signed in"),
-        ("claude", "429.stream.jsonl", 1, "rate limit"),
-        ("claude", "429.json", 1, "rate limit"),
-        ("claude", "unknown-model.json", 1, "unknown model"),
-        ("claude", "500.json", 1, "API Error: 500"),
-        ("claude", "max-turns.json", 1, "Reached maximum number of turns"),
-        ("pi", "401.jsonl", 0, "not signed in"),
-        ("pi", "429.jsonl", 0, "rate limit"),
-        ("pi", "500.jsonl", 0, "500"),
-        ("pi", "length.jsonl", 0, "the answer was cut"),
-        ("pi", "no-credentials.stderr.txt", 1, "not signed in"),
-        ("pi", "no-credentials.jsonl", 0, "pi ended without an answer"),
-        ("pi", "unknown-model.stderr.txt", 0, "unknown model"),
-        ("codex", "error-401.jsonl", 1, "not signed in"),
-        ("codex", "error-no-key.jsonl", 1, "not signed in"),
-        ("codex", "error-500.jsonl", 1, "We"),
-        ("opencode", "error-401.jsonl", 0, "not signed in"),
-        ("opencode", "error-500.jsonl", 1, "mock error 500"),
-        ("opencode", "error-bad-model.jsonl", 1, "unknown model"),
-        ("opencode", "rejected-permission.jsonl", 0, "opencode ended without an answer"),
-        ("gemini", "error-401.jsonl", 145, "not signed in"),
-        ("gemini", "error-no-key.stderr.txt", 41, "not signed in"),
-        ("gemini", "error-500.jsonl", 244, "[API Error"),
-        ("gemini", "empty-answer.jsonl", 0, "The model returned an empty response"),
+    let mut errors = String::new();
+    for (backend, name, code) in [
+        ("claude", "401.json", 0),
+        ("claude", "no-credentials.json", 1),
+        ("claude", "429.stream.jsonl", 1),
+        ("claude", "429.json", 1),
+        ("claude", "unknown-model.json", 1),
+        ("claude", "500.json", 1),
+        ("claude", "max-turns.json", 1),
+        ("pi", "401.jsonl", 0),
+        ("pi", "429.jsonl", 0),
+        ("pi", "500.jsonl", 0),
+        ("pi", "length.jsonl", 0),
+        ("pi", "no-credentials.stderr.txt", 1),
+        ("pi", "no-credentials.jsonl", 0),
+        ("pi", "unknown-model.stderr.txt", 0),
+        ("codex", "error-401.jsonl", 1),
+        ("codex", "error-no-key.jsonl", 1),
+        ("codex", "error-500.jsonl", 1),
+        ("opencode", "error-401.jsonl", 0),
+        ("opencode", "error-500.jsonl", 1),
+        ("opencode", "error-bad-model.jsonl", 1),
+        ("opencode", "rejected-permission.jsonl", 0),
+        ("gemini", "error-401.jsonl", 145),
+        ("gemini", "error-no-key.stderr.txt", 41),
+        ("gemini", "error-500.jsonl", 244),
+        ("gemini", "empty-answer.jsonl", 0),
     ] {
         let report = replayed(backend, name, code).exits(1).json();
-        let error = report["error"].as_str().unwrap();
         assert_eq!(report["status"], "failed");
-        assert!(error.starts_with(start), "{backend} {name}: {report}");
-        assert!(!error.contains("BaseHTTP"), "{report}");
+        errors += &format!("{backend}/{name}, exit {code}\n{}\n\n", report["error"].as_str().unwrap());
     }
+    assert_generated("tests/snapshots/spawn-failures.txt", &errors);
     assert_eq!(replayed("pi", "ok.jsonl", 3).exits(1).json()["output"], "ok");
 }
 
@@ -120,22 +122,27 @@ fn a_wrong_call_exits_2_prints_no_report_and_runs_nothing() {
     sandbox.write("command.md", "/clear");
     sandbox.write("big.md", vec![b'x'; 5 << 20]);
     sandbox.write("utf16.md", b"\xff\xfeh\0i\0");
-    for (flags, cause) in [
-        ("--role explorer --text x --backend codex", "npm install -g @openai/codex"),
-        ("--role explorer --text x --backend cladue", "did you mean `claude`"),
-        ("--role explorer --text x --model=--dangerously-skip-permissions", "no model name"),
-        ("--role explorer --text x --timeout soon", "no timeout"),
-        ("--role exploer --text x", "did you mean `explorer`"),
-        ("--role command.md --text x", "starts with a slash"),
-        ("--role explorer --text x --brief empty.md", "brief is empty"),
-        ("--role explorer --brief utf16.md", "not UTF-8"),
-        ("--role explorer --brief big.md --attach big.md", "limit of 8 MiB"),
-        ("--role explorer --brief - --attach -", "only once"),
-        ("--role explorer --with empty.md --text x", "before any brief"),
+    let too_deep = sandbox.command(SPAWN).env("G_STACK_DEPTH", "2").run().exits(2);
+    assert_eq!(too_deep.stderr, "error: subagents nest at most 2 deep\nhelp: do this part of the work yourself\n");
+    let before = sandbox.fingerprint();
+    let mut session = Session::of(sandbox);
+    for flags in [
+        "--role explorer --text x --backend codex",
+        "--role explorer --text x --backend cladue",
+        "--role explorer --text x --model=--dangerously-skip-permissions",
+        "--role explorer --text x --timeout soon",
+        "--role exploer --text x",
+        "--role command.md --text x",
+        "--role explorer --text x --brief empty.md",
+        "--role explorer --brief utf16.md",
+        "--role explorer --brief big.md --attach big.md",
+        "--role explorer --brief - --attach -",
+        "--role explorer --with empty.md --text x",
     ] {
-        assert_eq!(sandbox.run_unchanging(&format!("spawn {flags}"), 2).says(cause).stdout, "");
+        session.run(&format!("spawn {flags}"));
     }
-    sandbox.command(SPAWN).env("G_STACK_DEPTH", "2").run().exits(2).says("nest at most");
+    assert_eq!(session.sandbox.fingerprint(), before);
+    session.check("spawn-refusals");
 }
 
 #[test]
@@ -228,8 +235,8 @@ fn a_backend_that_would_run_the_repositorys_code_is_refused() {
 fn a_line_number_in_a_crash_is_no_status() {
     let sandbox = Sandbox::new();
     sandbox.fake("pi", "echo 'TypeError at /lib/cli.js:401:12' >&2; exit 1");
-    let run = sandbox.run("spawn --role explorer --text a").exits(1).prints("TypeError");
-    assert!(!run.stdout.contains("signed"), "{}", run.stdout);
+    let report = sandbox.run("spawn --role explorer --text a").exits(1).json();
+    assert_eq!(report["error"], "pi exited with code 1: TypeError at /lib/cli.js:401:12");
 }
 
 #[test]

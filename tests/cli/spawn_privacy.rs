@@ -156,7 +156,73 @@ fn the_default_backend_is_the_one_for_which_the_project_chooses_a_provider() {
 #[test]
 fn a_key_that_a_backend_prints_as_it_fails_is_masked() {
     let sandbox = Sandbox::new();
-    sandbox.fake("codex", &format!("echo 'bad token ghp_{}' >&2; exit 3", "a1B2c3D4e".repeat(4)));
-    let report = sandbox.run("spawn --role explorer --text x").exits(1).json();
-    assert_eq!(report["error"], "codex exited with code 3: bad token [masked]");
+    let key = format!("ghp_{}", "a1B2c3D4e".repeat(4));
+    // With the longer text, the end of stderr that is kept starts inside the key.
+    for rest in [String::new(), " x".repeat(237)] {
+        sandbox.fake("codex", &format!("echo 'using {key}'; echo 'bad token {key}{rest}' >&2; exit 3"));
+        let report = sandbox.run("spawn --role explorer --text x").exits(1).json();
+        assert_eq!(report["error"], format!("codex exited with code 3: bad token [masked]{rest}"));
+        assert_eq!(report["output"], "using [masked]");
+    }
+}
+
+#[test]
+fn gemini_is_refused_where_an_instruction_file_leads_to_a_private_one() {
+    let names_team = r#"{"context": {"fileName": ["TEAM.md"]}}"#;
+    type Files<'a> = &'a [(&'a str, &'a str)];
+    let cases: [(Files, Option<&str>); 9] = [
+        (&[("GEMINI.md", "See @README.md, ask @alice or a@.env, and run `@.env`."), ("README.md", "@GEMINI.md")], None),
+        (&[("GEMINI.md", "\u{feff}Keys:\r\n@.env\r\n")], Some("GEMINI.md")),
+        (&[("GEMINI.md", "@docs/a.md"), ("docs/a.md", "@../gone/../.env")], Some("GEMINI.md")),
+        (&[("GEMINI.md", "@innocent.md")], Some("GEMINI.md")),
+        (&[("GEMINI.md", "@../home/notes.md")], Some("GEMINI.md")),
+        (&[("GEMINI.md", "@.git/HEAD")], Some("GEMINI.md")),
+        (&[("node_modules/x/GEMINI.md", "@../../.env")], Some("node_modules/x/GEMINI.md")),
+        (&[("web/TEAM.md", "@../.env")], None),
+        (&[("web/TEAM.md", "@../.env"), ("~/.gemini/settings.json", names_team)], Some("web/TEAM.md")),
+    ];
+    for (files, culprit) in cases {
+        let sandbox = Sandbox::new();
+        sandbox.replay("gemini", "ok.jsonl", 0);
+        sandbox.write(".env", "A=1");
+        sandbox.write("~/notes.md", "Mine.");
+        sandbox.link("innocent.md", ".env");
+        files.iter().for_each(|(path, text)| sandbox.write(path, text));
+        let refusal = culprit.map(|path| {
+            format!(
+                "error: cannot run gemini here: it would send its model the private or outside file behind {path}, \
+                 and cannot be told not to\nhelp: choose another backend, with --backend or `gstack models set`\n"
+            )
+        });
+        assert_eq!(sandbox.run(SPAWN).stderr, refusal.unwrap_or_default(), "{files:?}");
+        assert_eq!(sandbox.exists("../log/gemini.stdin"), culprit.is_none(), "{files:?}");
+    }
+}
+
+#[test]
+fn imports_that_never_end_are_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.replay("gemini", "ok.jsonl", 0);
+    sandbox.write("GEMINI.md", "@a/GEMINI.md @b/GEMINI.md");
+    sandbox.link("a", ".");
+    sandbox.link("b", ".");
+    assert_eq!(
+        sandbox.run(SPAWN).exits(2).stderr,
+        "error: cannot run gemini here: GEMINI.md imports more files than the limit of 1000\n"
+    );
+}
+
+#[test]
+fn a_projects_settings_past_the_limit_are_refused_unread() {
+    for (backend, path) in
+        [("pi", ".pi/settings.json"), ("claude", ".claude/settings.json"), ("gemini", ".gemini/settings.json")]
+    {
+        let sandbox = Sandbox::new();
+        sandbox.fake(backend, "exit 9");
+        sandbox.write(path, format!("{{}}{}", " ".repeat(1 << 20)));
+        assert_eq!(
+            sandbox.run(SPAWN).exits(2).stderr,
+            format!("error: cannot run {backend} here: cannot read {path}: it is larger than the limit of 1 MiB\n")
+        );
+    }
 }

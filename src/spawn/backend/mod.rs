@@ -53,7 +53,7 @@ pub trait Backend: Sync {
     }
     /// Adds the arguments and environment of a headless run that reads its prompt from stdin.
     fn configure(&self, launch: &mut Launch, job: &Job) -> Result<()>;
-    /// The same for a run that tries a pack.
+    /// Takes the place of `configure` in a run that tries a pack.
     fn configure_trial(&self, launch: &mut Launch, job: &Job, trial: &Trial) -> Result<()>;
     /// Fills the folder that stands in for its own while it is confined, and points the command there.
     fn move_state(&self, stand_in: &mut StandIn, command: &mut Command, user: &Site) -> Result<()>;
@@ -104,7 +104,7 @@ pub struct Workplace<'a> {
 }
 
 impl<'a> Workplace<'a> {
-    /// That of a subagent that starts in `folder` and only reads.
+    /// The workplace of a subagent that starts in `folder` and only reads.
     pub fn reading(folder: &'a Utf8Path, root: &'a Utf8Path, user: &'a Site) -> Self {
         Self { folder, root, user, access: Access::Read, skill: None, mark: None }
     }
@@ -134,7 +134,7 @@ impl<'a> Job<'a> {
         Self { model, project: &choice.project, workplace }
     }
 
-    /// Picks by the job's access.
+    /// `read` for a read-only job, and `write` for any other.
     fn by_access<T>(&self, read: T, write: T) -> T {
         match self.workplace.access {
             Access::Read => read,
@@ -161,7 +161,7 @@ impl<'a> Job<'a> {
         outermost.iter().flat_map(|folder| private::find(folder, self.workplace.user)).collect()
     }
 
-    /// Those of `folders` that exist and do not open up the home folder, links resolved.
+    /// Leaves out each folder that is missing, or that is or holds the home folder. Links are resolved.
     fn apart_from_home(&self, folders: impl IntoIterator<Item = impl AsRef<Utf8Path>>) -> Vec<Utf8PathBuf> {
         let real = folders.into_iter().filter_map(|folder| folder.as_ref().canonicalize_utf8().ok());
         real.filter(|folder| !self.workplace.user.base.starts_with(folder)).collect()

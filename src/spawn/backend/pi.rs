@@ -1,6 +1,5 @@
 //! pi.
 
-use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
@@ -12,7 +11,9 @@ use crate::config::Site;
 use crate::error::hinted;
 use crate::json::{items, text};
 use crate::spawn::confine::StandIn;
-use crate::spawn::reading::{Reading, text_blocks};
+use crate::spawn::reading::{Reading, State, text_blocks, tokens};
+use crate::spawn::report::Usage;
+use crate::{files, limits};
 
 const FOLDER_VARIABLE: &str = "PI_CODING_AGENT_DIR";
 const PROJECT_SETTINGS: &str = ".pi/settings.json";
@@ -33,9 +34,11 @@ impl Backend for Pi {
     }
 
     fn model_for(&self, job: &Job) -> Result<Option<String>> {
-        // The values of its flags are a provider and a model, or a model alone.
-        let values: Vec<_> = model_arguments(job)?.into_iter().skip(1).step_by(2).collect();
-        Ok(if values.is_empty() { None } else { Some(values.join("/")) })
+        Ok(match chosen_model(job)? {
+            Some(ChosenModel::Named(model) | ChosenModel::Patterns(model)) => Some(model),
+            Some(ChosenModel::Default { provider, model }) => Some(format!("{provider}/{model}")),
+            None => None,
+        })
     }
 
     fn unloaded_instructions(&self, user: &Site) -> Option<Utf8PathBuf> {
@@ -56,7 +59,7 @@ impl Backend for Pi {
         launch
             .command
             .args(["--no-approve", "--no-mcp"])
-            // It would follow an AGENTS.md that links to a private file.
+            // pi would follow an AGENTS.md that links to a private file.
             .arg("--no-context-files")
             // pi never asks for permission, so only the list of tools keeps it from writing.
             .args(["--tools", job.by_access("read,grep,find,ls", "read,grep,find,ls,edit,write,bash")]);
@@ -94,7 +97,7 @@ impl Backend for Pi {
         let (message, update) = (&event["message"], &event["assistantMessageEvent"]);
         match text(&event["type"]) {
             "message_update" if update["type"] == "text_delta" => reading.stream(text(&update["delta"])),
-            "turn_start" => reading.carry_on(),
+            "turn_start" => reading.state = State::Working,
             "tool_execution_start" => reading.call_tool(&event["toolName"], &event["args"]),
             "auto_retry_start" => reading.retry(text(&event["errorMessage"]).into()),
             "message_end" if message["role"] == "assistant" => read_message(message, reading),
@@ -104,20 +107,26 @@ impl Backend for Pi {
 }
 
 impl Pi {
-    /// It finds no skills or prompts by itself.
+    /// Adds the flags of every run. With them, pi looks for no skills or prompts by itself.
     fn run_headless(&self, launch: &mut Launch, job: &Job) -> Result<()> {
-        if let Some(version) = version_before_1(launch.command.get_program().as_ref()) {
+        if let Some(version) = version_before_1(&launch.command) {
             return Err(hinted(
                 format!("this pi is version {version}, and gstack needs 1.0 or later"),
                 format!("on Node 22.19 or later, run `npm install -g {}@latest`", self.package()),
             ));
         }
-        let model = model_arguments(job)?;
-        launch.has_chosen_provider = !model.is_empty();
-        launch
-            .command
-            .args(["-p", "--mode", "json", "--no-session", "--no-skills", "--no-prompt-templates"])
-            .args(model);
+        launch.command.args(["-p", "--mode", "json", "--no-session", "--no-skills", "--no-prompt-templates"]);
+        // Even the user's default model is named: left to itself, pi takes any other provider if that is not signed in.
+        if let Some(chosen) = chosen_model(job)? {
+            launch.has_chosen_provider = true;
+            match chosen {
+                ChosenModel::Named(model) => launch.command.args(["--model", &model]),
+                ChosenModel::Patterns(patterns) => launch.command.args(["--models", &patterns]),
+                ChosenModel::Default { provider, model } => {
+                    launch.command.args(["--provider", &provider, "--model", &model])
+                }
+            };
+        }
         Ok(())
     }
 }
@@ -126,22 +135,30 @@ fn own_folder(user: &Site) -> Result<Utf8PathBuf> {
     Ok(user.environment.folder(FOLDER_VARIABLE)?.unwrap_or_else(|| user.base.join(".pi/agent")))
 }
 
-/// Names even the user's default model: left to itself, pi takes any other provider when that one is not signed in.
-fn model_arguments(job: &Job) -> Result<Vec<String>> {
+enum ChosenModel {
+    /// The model that the role or a flag names.
+    Named(String),
+    /// The project's `enabledModels`, with commas between them.
+    Patterns(String),
+    /// The default in the project's settings or the user's.
+    Default { provider: String, model: String },
+}
+
+fn chosen_model(job: &Job) -> Result<Option<ChosenModel>> {
     if let Some(model) = job.model {
-        return Ok(vec!["--model".into(), model.into()]);
+        return Ok(Some(ChosenModel::Named(model.into())));
     }
     let own = own_folder(job.workplace.user)?;
     let mut chosen = settings::read(&own.join("settings.json"))?;
     let project = project_choice(job, &own, &chosen)?;
     let patterns: Vec<_> = items(&project["enabledModels"]).iter().map(text).collect();
     if !patterns.is_empty() && project["defaultModel"].is_null() {
-        return Ok(vec!["--models".into(), patterns.join(",")]);
+        return Ok(Some(ChosenModel::Patterns(patterns.join(","))));
     }
     settings::merge(&mut chosen, &project);
     Ok(match (chosen["defaultProvider"].as_str(), chosen["defaultModel"].as_str()) {
-        (Some(provider), Some(model)) => ["--provider", provider, "--model", model].map(String::from).into(),
-        _ => Vec::new(),
+        (Some(provider), Some(model)) => Some(ChosenModel::Default { provider: provider.into(), model: model.into() }),
+        _ => None,
     })
 }
 
@@ -165,21 +182,21 @@ fn project_choice(job: &Job, own_folder: &Utf8Path, own_settings: &Value) -> Res
 
 fn choice_in(path: &Utf8Path) -> Result<Map<String, Value>> {
     let keys = ["defaultProvider", "defaultModel", "enabledModels"];
-    Ok(settings::pick(&settings::read(path)?, |key| keys.contains(&key)))
+    Ok(settings::pick(&settings::read_in_project(path)?, |key| keys.contains(&key)))
 }
 
 /// pi exits 0 after a model error, so only the last message's stop reason counts.
 fn read_message(message: &Value, reading: &mut Reading) {
     let usage = &message["usage"];
-    reading.add_usage(
-        &[&usage["input"], &usage["cacheRead"], &usage["cacheWrite"]],
-        &usage["cacheRead"],
-        &[&usage["output"]],
-        &usage["cost"]["total"],
-    );
-    reading.model = message["model"].as_str().map(|model| crate::files::join(text(&message["provider"]), model));
+    reading.add_usage(Usage {
+        input_tokens: tokens(usage, &["input", "cacheRead", "cacheWrite"]),
+        cached_input_tokens: tokens(usage, &["cacheRead"]),
+        output_tokens: tokens(usage, &["output"]),
+        cost_usd: usage["cost"]["total"].as_f64(),
+    });
+    reading.model = message["model"].as_str().map(|model| files::join(text(&message["provider"]), model));
     reading.say(&text_blocks(&message["content"]));
-    reading.is_finished = message["stopReason"] == "stop";
+    reading.state = if message["stopReason"] == "stop" { State::Finished } else { State::Working };
     reading.error = match text(&message["stopReason"]) {
         "stop" | "toolUse" => None,
         "length" => Some("the answer was cut at the model's output limit".into()),
@@ -191,9 +208,10 @@ fn read_message(message: &Value, reading: &mut Reading) {
 }
 
 /// Reads the version from pi's package, since asking pi would take a second.
-fn version_before_1(program: &Path) -> Option<String> {
-    let program = program.canonicalize().ok()?;
-    let package = program.ancestors().take(4).find_map(|folder| std::fs::read(folder.join("package.json")).ok())?;
+fn version_before_1(pi: &Command) -> Option<String> {
+    let program = Utf8Path::new(pi.get_program().to_str()?).canonicalize_utf8().ok()?;
+    let read = |folder: &Utf8Path| files::read_bounded(&folder.join("package.json"), limits::CONFIG_BYTES).ok();
+    let package = program.ancestors().take(4).find_map(read)?;
     let package: Value = serde_json::from_slice(&package).ok()?;
     let version = text(&package["version"]);
     if text(&package["name"]).ends_with("pi-coding-agent") && version.starts_with("0.") {

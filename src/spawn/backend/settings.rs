@@ -19,9 +19,19 @@ pub fn folders<'a>(project: &'a Utf8Path, folder: &'a Utf8Path, user: &Site) -> 
     start.ancestors().filter(|folder| folder.starts_with(top) && !user.base.starts_with(folder)).collect()
 }
 
-/// A JSON file that may have comments. One that is missing or empty gives null.
+/// Reads one of the user's own JSON files, which may have comments. A missing or empty file gives null.
 pub fn read(path: &Utf8Path) -> Result<Value> {
-    let bytes = files::read_optional(path, limits::FILE_BYTES)?.unwrap_or_default();
+    // A harness's record of its sessions can grow to many megabytes.
+    read_within(path, limits::FILE_BYTES)
+}
+
+/// Like [`read`], for a file that came with a repository. Parsing can take a hundred times its size in memory.
+pub fn read_in_project(path: &Utf8Path) -> Result<Value> {
+    read_within(path, limits::CONFIG_BYTES)
+}
+
+fn read_within(path: &Utf8Path, limit: u64) -> Result<Value> {
+    let bytes = files::read_optional(path, limit)?.unwrap_or_default();
     parse(crate::error::require_text(shown(path), &bytes)?).with_context(|| format!("cannot read {}", shown(path)))
 }
 

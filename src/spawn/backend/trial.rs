@@ -14,7 +14,7 @@ pub struct Trial {
     pub has_hooks: bool,
     /// The command that gets the prompt as its arguments, where a prompt cannot name one.
     pub command: Option<String>,
-    /// Only Claude Code can hold a run to it.
+    /// The most turns that the model gets. Only Claude Code can hold a run to that.
     pub max_turns: Option<u32>,
     pub variables: Vec<(String, String)>,
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::config::Site;
-use crate::{files, limits, platform};
+use crate::{files, platform};
 
 /// Variables that would lead a tool away from its cache here, or its output away from the workspace.
 pub const OVERRIDES: [&str; 8] = [
@@ -18,13 +18,16 @@ pub const OVERRIDES: [&str; 8] = [
     "CARGO_BUILD_TARGET_DIR",
 ];
 
+/// The crates of a larger `Cargo.lock` are not copied. A worker can write that file, and parsing takes much memory.
+const LOCK_BYTES: u64 = 4 << 20;
+
 struct Cache {
-    /// Its folder among the confined runs' caches.
+    /// The name of its folder among the confined runs' caches.
     name: &'static str,
     variable: &'static str,
-    /// Where the user's own lies in the home folder, unless the variable says otherwise.
+    /// Where the user's own cache lies in the home folder, unless the variable says otherwise.
     default: &'static str,
-    /// The settings and installed programs in the user's own, which are linked in.
+    /// The settings and installed programs in the user's own cache, which are linked in.
     linked: &'static [&'static str],
 }
 
@@ -122,7 +125,7 @@ fn copy_locked_crates(folder: &Utf8Path, own: &Utf8Path, moved: &Utf8Path) -> Re
         version: semver::Version,
     }
 
-    let lock: Lock = toml::from_slice(&files::read_bounded(&folder.join("Cargo.lock"), limits::FILE_BYTES)?)?;
+    let lock: Lock = toml::from_slice(&files::read_bounded(&folder.join("Cargo.lock"), LOCK_BYTES)?)?;
     let mut paths = Vec::new();
     for registry in files::entries(&own.join("registry/index")) {
         let registry = registry.file_name().unwrap_or_default();

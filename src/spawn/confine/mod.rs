@@ -66,7 +66,7 @@ impl Confinement {
     pub fn new(user: &Site, folder: &Utf8Path, writable: &[Utf8PathBuf]) -> Result<Self> {
         let mut writable = writable.to_vec();
         for path in &mut writable {
-            // Only what exists can be allowed.
+            // The system can only allow a folder that exists.
             if !path.exists() {
                 fs_err::create_dir_all(&path)?;
             }

@@ -276,3 +276,19 @@ fn claude_reads_under_a_default_agent_and_an_administrators_mcp_servers() {
     assert!(requests[1].latest().contains("HELLO_CONTENT"));
     assert!(!world.exists("../fired"));
 }
+
+#[test]
+#[ignore = "needs the real harnesses"]
+fn gemini_loads_a_subfolders_instructions_unless_they_import_a_private_file() {
+    let (world, script) = scripted("gemini");
+    script.set(vec![("read_file", json!({ "file_path": world.absolute("web/page.txt") }))]).unwrap();
+    world.write("web/page.txt", "x");
+    world.write(".env", "A=PRIVATE_CONTENT\n");
+    world.write("web/GEMINI.md", "@../hello.txt\n");
+    world.gstack("spawn --role explorer --text x").run().ok();
+    assert!(world.model.requests()[1].text().contains("HELLO_CONTENT"), "the import was not followed");
+
+    world.write("web/GEMINI.md", "@../.env\n");
+    world.gstack("spawn --role explorer --text x").run().exits(2).says("outside file behind web/GEMINI.md");
+    assert_eq!(world.model.requests().len(), 2);
+}

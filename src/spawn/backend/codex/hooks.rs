@@ -3,7 +3,7 @@
 //! Codex runs a hook only if its settings hold the hook's hash. Its flag to skip that check would also run hooks of the
 //! user's that they never trusted, so Codex is asked for the hashes.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
@@ -13,6 +13,7 @@ use camino::Utf8Path;
 use serde_json::{Value, json};
 
 use crate::json::{self, text};
+use crate::limits;
 use crate::spawn::process::{copy_surroundings, in_background};
 use crate::text::quoted;
 
@@ -38,7 +39,7 @@ pub fn only_those_in(project: &Utf8Path, codex: &Command, flags: &[String]) -> R
     Ok(format!("hooks.state={{{}}}", states.join(",")))
 }
 
-/// Listing starts no session, so it runs no hook and asks no model.
+/// Asks Codex for its hooks. That starts no session, so it runs no hook and asks no model.
 fn ask(codex: &Command, flags: &[String]) -> Result<Value> {
     let mut command = Command::new(codex.get_program());
     copy_surroundings(codex, &mut command);
@@ -46,7 +47,7 @@ fn ask(codex: &Command, flags: &[String]) -> Result<Value> {
     let mut server = command.spawn()?;
     // The server ends when its input closes, even if it has yet to answer.
     let mut input = server.stdin.take().context("it has no input")?;
-    let output = BufReader::new(server.stdout.take().context("it has no output")?);
+    let output = BufReader::new(server.stdout.take().context("it has no output")?.take(limits::OUTPUT_LINE_BYTES));
     let (sender, answer) = mpsc::channel();
     in_background(move || {
         let mut messages = output.split(b'\n').map_while(Result::ok).filter_map(|line| json::parse(&line));

@@ -13,7 +13,8 @@ use super::{Access, Backend, Job, Launch, Trial, guard, refuse, settings};
 use crate::config::Site;
 use crate::json::{items, text};
 use crate::spawn::confine::StandIn;
-use crate::spawn::reading::Reading;
+use crate::spawn::reading::{Reading, State, tokens};
+use crate::spawn::report::Usage;
 
 const CONFIG_VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
 /// The title of a subagent's session. Without one, opencode asks the model for it.
@@ -51,7 +52,9 @@ impl Backend for Opencode {
     }
 
     fn is_set_up_in(&self, folder: &Utf8Path) -> bool {
-        config_files(folder).iter().any(|path| settings::read(path).is_ok_and(|config| provider::is_chosen_in(&config)))
+        config_files(folder)
+            .iter()
+            .any(|path| settings::read_in_project(path).is_ok_and(|config| provider::is_chosen_in(&config)))
     }
 
     fn model_for(&self, job: &Job) -> Result<Option<String>> {
@@ -64,7 +67,11 @@ impl Backend for Opencode {
         }
         let write = job.by_access("deny", "allow");
         run_headless(launch, job, &json!({ "edit": write, "bash": write }))?;
-        launch.command.env("OPENCODE_DISABLE_PROJECT_CONFIG", "1").envs(job.by_access(Some(NO_NPM_RETRIES), None));
+        launch.command.env("OPENCODE_DISABLE_PROJECT_CONFIG", "1");
+        // The guard of a read-only subagent is a plugin.
+        if let Access::Read = job.workplace.access {
+            launch.command.envs([NO_NPM_RETRIES]);
+        }
         Ok(())
     }
 
@@ -77,8 +84,10 @@ impl Backend for Opencode {
         launch
             .command
             .args(trial.command.as_ref().map(|name| format!("--command={name}")))
-            .envs([("OPENCODE_DISABLE_EXTERNAL_SKILLS", "1"), ("OPENCODE_DISABLE_CLAUDE_CODE_SKILLS", "1")])
-            .envs(trial.has_hooks.then_some(NO_NPM_RETRIES));
+            .envs([("OPENCODE_DISABLE_EXTERNAL_SKILLS", "1"), ("OPENCODE_DISABLE_CLAUDE_CODE_SKILLS", "1")]);
+        if trial.has_hooks {
+            launch.command.envs([NO_NPM_RETRIES]);
+        }
         Ok(())
     }
 
@@ -89,19 +98,19 @@ impl Backend for Opencode {
             stand_in.link(&own, &moved, |name| name != "opencode")?;
             command.env(variable, moved);
         }
-        let own = |base| anyhow::Ok(base_folder(base, user)?.join("opencode"));
-        let [data, state, config] =
-            [DATA, STATE, CONFIG].map(|(variable, _)| stand_in.folder(&format!("{variable}/opencode")));
-        stand_in.link(&own(CONFIG)?, &config?, |_| true)?;
-        stand_in.copy(&own(STATE)?.join("model.json"), &state?.join("model.json"))?;
-        stand_in.share_sign_in(&own(DATA)?.join("auth.json"), &data?.join("auth.json"))
+        let own = |base: Base| anyhow::Ok(base_folder(base, user)?.join("opencode"));
+        let moved = |(variable, _): Base| stand_in.folder(&format!("{variable}/opencode"));
+        stand_in.link(&own(CONFIG)?, &moved(CONFIG)?, |_| true)?;
+        stand_in.copy(&own(STATE)?.join("model.json"), &moved(STATE)?.join("model.json"))?;
+        let sign_in = moved(DATA)?.join("auth.json");
+        stand_in.share_sign_in(&own(DATA)?.join("auth.json"), &sign_in)
     }
 
     fn read(&self, event: &Value, reading: &mut Reading) {
         let (part, error) = (&event["part"], &event["error"]);
         match text(&event["type"]) {
             "step_start" => {
-                reading.carry_on();
+                reading.state = State::Working;
                 reading.next_turn();
             }
             "text" => {
@@ -110,14 +119,14 @@ impl Backend for Opencode {
             }
             "tool_use" => reading.call_tool(&part["tool"], &part["state"]["input"]),
             "step_finish" => {
-                let (tokens, cache) = (&part["tokens"], &part["tokens"]["cache"]);
-                reading.is_finished = part["reason"] == "stop";
-                reading.add_usage(
-                    &[&tokens["input"], &cache["read"], &cache["write"]],
-                    &cache["read"],
-                    &[&tokens["output"], &tokens["reasoning"]],
-                    &part["cost"],
-                );
+                reading.state = if part["reason"] == "stop" { State::Finished } else { State::Working };
+                let (counts, cache) = (&part["tokens"], &part["tokens"]["cache"]);
+                reading.add_usage(Usage {
+                    input_tokens: tokens(counts, &["input"]).saturating_add(tokens(cache, &["read", "write"])),
+                    cached_input_tokens: tokens(cache, &["read"]),
+                    output_tokens: tokens(counts, &["output", "reasoning"]),
+                    cost_usd: part["cost"].as_f64(),
+                });
             }
             // The event also holds the response's headers, which stay out of the report.
             "error" => {
@@ -180,10 +189,10 @@ fn config_files(folder: &Utf8Path) -> [Utf8PathBuf; 4] {
         .map(|name| folder.join(name))
 }
 
-/// Plugins load even where project config is switched off. A config that cannot be read may name some.
+/// A folder of plugins in `folder`, or a config that may name one. opencode loads them even with project config off.
 pub fn plugin_in(folder: &Utf8Path) -> Option<Utf8PathBuf> {
     let has_files = |path: &Utf8PathBuf| path.read_dir().is_ok_and(|mut entries| entries.next().is_some());
-    let may_name_plugins = |path: &Utf8PathBuf| match settings::read(path) {
+    let may_name_plugins = |path: &Utf8PathBuf| match settings::read_in_project(path) {
         Ok(Value::Null) => false,
         // opencode fills in `{env:…}` before it parses, even in a key.
         Ok(Value::Object(config)) => config.keys().any(|key| key.starts_with("plugin") || key.contains('{')),

@@ -35,7 +35,7 @@ pub fn find(job: &Job, inline: &Value) -> Result<Provider> {
     }
     let mut config = json!({});
     for path in job.settings_folders().into_iter().rev().flat_map(config_files) {
-        let written = settings::read(&path)?;
+        let written = settings::read_in_project(&path)?;
         let mut choice = Value::from(settings::pick(&written, |key| KEYS.contains(&key)));
         if is_chosen_in(&written) && !has_session_in(job.project, user)? {
             return Err(hinted(

@@ -1,5 +1,7 @@
 //! Claude Code.
 
+mod provider;
+
 use std::process::Command;
 
 use anyhow::Result;
@@ -12,7 +14,8 @@ use crate::files;
 use crate::json::{items, text};
 use crate::spawn::confine::StandIn;
 use crate::spawn::private;
-use crate::spawn::reading::{Reading, text_blocks};
+use crate::spawn::reading::{Reading, State, text_blocks, tokens};
+use crate::spawn::report::Usage;
 
 const FOLDER_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
 const READ: &[&str] = &["--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob"];
@@ -22,25 +25,6 @@ const WRITE: &[&str] =
 /// Where an administrator lists the only MCP servers that may run, on Linux and on macOS.
 const MANAGED_SERVERS: [&str; 2] =
     ["/etc/claude-code/managed-mcp.json", "/Library/Application Support/ClaudeCode/managed-mcp.json"];
-const PROJECT_SETTINGS: [&str; 2] = [".claude/settings.json", ".claude/settings.local.json"];
-/// The settings that choose a model, or sign in to its provider.
-const PROVIDER_SETTINGS: [&str; 6] =
-    ["model", "modelOverrides", "apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh"];
-/// How the variables start that do so.
-const PROVIDER_VARIABLES: [&str; 12] = [
-    "ANTHROPIC_",
-    "CLAUDE_CODE_USE_",
-    "CLAUDE_CODE_SKIP_",
-    "CLAUDE_CODE_OAUTH_",
-    "CLAUDE_CODE_CLIENT_",
-    "AWS_",
-    "CLOUD_ML_",
-    "GOOGLE_",
-    "VERTEX_",
-    "HTTP_PROXY",
-    "HTTPS_PROXY",
-    "NO_PROXY",
-];
 
 pub struct Claude;
 
@@ -63,25 +47,18 @@ impl Backend for Claude {
     }
 
     fn is_set_up_in(&self, folder: &Utf8Path) -> bool {
-        PROJECT_SETTINGS.iter().any(|name| chooses_provider(&settings::read(&folder.join(name)).unwrap_or_default()))
+        provider::is_set_up_in(folder)
     }
 
     fn model_for(&self, job: &Job) -> Result<Option<String>> {
-        let mut chosen = settings::read(&own_folder(job.workplace.user)?.join("settings.json"))?;
-        settings::merge(&mut chosen, &project_provider(job)?);
-        let variable = |name: &str| chosen["env"][name].as_str().map(String::from).or(std::env::var(name).ok());
-        let in_settings = chosen["model"].as_str().map(String::from);
-        let model = job.model.map(String::from).or(variable("ANTHROPIC_MODEL")).or(in_settings);
-        // A gateway to another maker's models gives each alias a model of its own.
-        let alias = model.as_deref().unwrap_or("opus").to_uppercase();
-        Ok(variable(&format!("ANTHROPIC_DEFAULT_{alias}_MODEL")).or(model))
+        provider::model_for(job)
     }
 
     fn configure(&self, launch: &mut Launch, job: &Job) -> Result<()> {
         // A default agent of the user's would replace the tools with its own.
         let mut own_settings = json!({ "disableAllHooks": true, "agent": "" });
-        settings::merge(&mut own_settings, &project_provider(job)?);
-        launch.has_chosen_provider = chooses_provider(&own_settings);
+        settings::merge(&mut own_settings, &provider::of_project(job)?);
+        launch.has_chosen_provider = provider::is_chosen_in(&own_settings);
         if let Access::Read = job.workplace.access {
             own_settings["permissions"] = json!({ "deny": read_denials(job) });
         }
@@ -93,16 +70,15 @@ impl Backend for Claude {
             .args(["--setting-sources", "user", "--disallowedTools", "mcp__*"])
             // Only --tools takes tools away. Allow lists and permission modes yield to the user's settings.
             .args(job.by_access(READ, WRITE))
-            // Otherwise `@path` anywhere in a brief attaches that file, even from outside the project.
+            // Without this, `@path` anywhere in a brief attaches that file, even from outside the project.
             .env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1");
         Ok(())
     }
 
     fn configure_trial(&self, launch: &mut Launch, job: &Job, trial: &Trial) -> Result<()> {
         // The user's folder is no source of settings here, so what it says of the provider is handed over.
-        let written = settings::read(&own_folder(job.workplace.user)?.join("settings.json"))?;
-        let mut own_settings = settings::pick(&written, |key| key == "env" || PROVIDER_SETTINGS.contains(&key)).into();
-        settings::merge(&mut own_settings, &project_provider(job)?);
+        let mut own_settings = provider::of_user(job.workplace.user)?;
+        settings::merge(&mut own_settings, &provider::of_project(job)?);
         run_headless(launch, job, &own_settings)?;
         let tools: Vec<_> = trial.tools.iter().filter_map(|tool| tool.split('(').next()).collect();
         let servers = trial.servers.iter().map(|server| format!("mcp__{server}"));
@@ -135,11 +111,11 @@ impl Backend for Claude {
                 reading.limit_lifts = second.and_then(|second| jiff::Timestamp::from_second(second).ok());
             }
             ("stream_event", _) => {
-                reading.carry_on();
+                reading.state = State::Working;
                 reading.stream(text(&event["event"]["delta"]["text"]));
             }
             ("assistant", _) if message["model"] != "<synthetic>" => {
-                reading.carry_on();
+                reading.state = State::Working;
                 reading.recover();
                 reading.model = message["model"].as_str().map(String::from);
                 let calls: Vec<_> =
@@ -172,7 +148,7 @@ fn run_headless(launch: &mut Launch, job: &Job, own_settings: &Value) -> Result<
         .args(["-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"])
         .args(["--no-session-persistence", "--settings", settings_file.as_str()])
         .args(job.model_flag("--model"))
-        // Otherwise it may give one result, wait for a command, and give another.
+        // With background tasks, Claude Code may give one result, wait for a command, and give another.
         .env("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1");
     Ok(())
 }
@@ -186,53 +162,6 @@ fn state_file(user: &Site) -> Result<Utf8PathBuf> {
     Ok(user.environment.folder(FOLDER_VARIABLE)?.unwrap_or_else(|| user.base.clone()).join(".claude.json"))
 }
 
-/// What the project's settings say of the provider and the model.
-fn project_provider(job: &Job) -> Result<Value> {
-    let mut chosen = json!({});
-    for folder in job.settings_folders().into_iter().rev() {
-        for path in PROJECT_SETTINGS.map(|name| folder.join(name)) {
-            let written = settings::read(&path)?;
-            let mut variables =
-                settings::pick(&written["env"], |name| PROVIDER_VARIABLES.iter().any(|start| name.starts_with(start)));
-            let mut others = settings::pick(&written, |key| PROVIDER_SETTINGS.contains(&key));
-            if variables.is_empty() && others.is_empty() {
-                continue;
-            }
-            if !is_trusted(job)? {
-                // A session that already runs with these settings passes them on in its environment.
-                let is_inherited = |name: &str, value: &Value| std::env::var(name).is_ok_and(|own| own == *value);
-                if variables.iter().any(|(name, value)| names_provider(name) && !is_inherited(name, value)) {
-                    return Err(settings::untrusted(&path, "claude"));
-                }
-                variables.retain(|name, value| is_inherited(name, value));
-                others.clear();
-            }
-            others.insert("env".into(), variables.into());
-            settings::merge(&mut chosen, &others.into());
-        }
-    }
-    Ok(chosen)
-}
-
-fn chooses_provider(written: &Value) -> bool {
-    !settings::pick(&written["env"], names_provider).is_empty()
-}
-
-/// Whether a variable changes who gets the requests, and not only the model.
-fn names_provider(variable: &str) -> bool {
-    const PLATFORMS: [&str; 7] =
-        ["BEDROCK", "VERTEX", "FOUNDRY", "MANTLE", "GATEWAY", "ANTHROPIC_AWS", "ANTHROPIC_GOOGLE_CLOUD"];
-    variable.ends_with("_BASE_URL")
-        || ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"].contains(&variable)
-        || variable.strip_prefix("CLAUDE_CODE_USE_").is_some_and(|platform| PLATFORMS.contains(&platform))
-}
-
-fn is_trusted(job: &Job) -> Result<bool> {
-    let state = settings::read(&state_file(job.workplace.user)?)?;
-    let nearest = job.settings_folders().first().copied().unwrap_or(job.project);
-    Ok(nearest.ancestors().any(|folder| state["projects"][folder.as_str()]["hasTrustDialogAccepted"] == true))
-}
-
 /// Rules that close the private files to all three reading tools, whatever the user's own rules allow.
 fn read_denials(job: &Job) -> Vec<String> {
     let Job { workplace, .. } = job;
@@ -241,26 +170,29 @@ fn read_denials(job: &Job) -> Vec<String> {
     closed.iter().map(|path| format!("Read(/{})", private::as_glob(path))).collect()
 }
 
-/// The subtype says `success` for API errors too, so only the flag counts.
 fn read_result(result: &Value, reading: &mut Reading) {
     let usage = &result["usage"];
-    let (cached, written) = (&usage["cache_read_input_tokens"], &usage["cache_creation_input_tokens"]);
+    // Each result has the usage of the whole run.
     reading.usage = None;
-    reading.add_usage(
-        &[&usage["input_tokens"], cached, written],
-        cached,
-        &[&usage["output_tokens"]],
-        &result["total_cost_usd"],
-    );
+    reading.add_usage(Usage {
+        input_tokens: tokens(usage, &["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"]),
+        cached_input_tokens: tokens(usage, &["cache_read_input_tokens"]),
+        output_tokens: tokens(usage, &["output_tokens"]),
+        cost_usd: result["total_cost_usd"].as_f64(),
+    });
     if reading.model.is_none() {
         reading.model = result["modelUsage"].as_object().and_then(|models| models.keys().next().cloned());
     }
-    reading.has_given_up = result["is_error"] == true;
-    reading.is_finished = !reading.has_given_up && result["num_turns"] != 0;
-    reading.error = if reading.has_given_up { Some(error_in(result)) } else { None };
-    if !reading.is_finished {
+    // The subtype says `success` for API errors too, so only this flag counts.
+    if result["is_error"] == true {
+        return reading.give_up(error_in(result));
+    }
+    reading.error = None;
+    if result["num_turns"] == 0 {
+        reading.state = State::Working;
         return;
     }
+    reading.state = State::Finished;
     // The result is sometimes empty although the answer was streamed.
     let streamed = std::mem::take(&mut reading.streaming);
     if let Some(answer) = [text(&result["result"]), &streamed].into_iter().find(|answer| !answer.trim().is_empty()) {
