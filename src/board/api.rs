@@ -135,9 +135,9 @@ async fn colours(board: Shared, Query(Version { path, blob }): Query<Version>) -
 async fn prune(board: Shared, body: Bytes) -> Reply {
     call(board, move |queue| {
         let pruned = queue.prune(&parse::<Vec<TaskId>>(&body)?)?;
-        let saved = pruned.saved.iter().map(|(_, saved)| saved).chain(&pruned.orphans);
-        let kept = pruned.kept.iter().map(|(_, why)| with_hint(why));
-        Ok(json!({ "notices": Vec::from_iter(kept.chain(saved.map(|saved| saved.notice.clone()))) }))
+        let mut notices: Vec<_> = pruned.kept.iter().map(|(_, why)| with_hint(why)).collect();
+        notices.extend(pruned.notices().map(String::from));
+        Ok(json!({ "notices": notices }))
     })
     .await
 }

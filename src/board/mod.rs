@@ -19,11 +19,11 @@ use crate::tasks::activity::Activity;
 use crate::tasks::store::POLL;
 use crate::tasks::{self, Queue};
 
-/// An agent goes silent, and an approval lapses, with no write to the store.
+/// How often the state is sent anyway, since an agent goes silent and an approval lapses with no write to the store.
 const REFRESH: Duration = Duration::from_secs(2);
 
 struct Board {
-    /// Only to open connections from.
+    /// Each request opens a connection of its own from this one.
     queue: Mutex<Queue>,
     token: String,
     port: u16,
@@ -33,15 +33,21 @@ struct Board {
     live: watch::Sender<Arc<str>>,
 }
 
-/// Starts serving in the background, and returns the address with its token.
-pub fn serve(queue: &Queue, port: Option<u16>) -> Result<String> {
+/// Listens on `port`, or else on the project's usual port, or else on any.
+fn listen(queue: &Queue, port: Option<u16>) -> Result<TcpListener> {
     let bind = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
     // The same port after a restart is the same origin, where the browser has kept what was typed.
     let hash = Digest::of(queue.places.project.base.as_str().as_bytes());
     let usual = 20_000 + u16::from_le_bytes([hash.as_bytes()[0], hash.as_bytes()[1]]) % 10_000;
-    let listener = port
-        .map_or_else(|| bind(usual).or_else(|_| bind(0)), bind)
-        .with_context(|| format!("cannot listen on port {}", port.unwrap_or(usual)))?;
+    match port {
+        Some(port) => bind(port).with_context(|| format!("cannot listen on port {port}")),
+        None => bind(usual).or_else(|_| bind(0)).context("cannot listen on any port"),
+    }
+}
+
+/// Starts serving in the background, and returns the address with its token.
+pub fn serve(queue: &Queue, port: Option<u16>) -> Result<String> {
+    let listener = listen(queue, port)?;
     listener.set_nonblocking(true)?;
     let (token, port) = (tasks::random_token()?, listener.local_addr()?.port());
     let url = format!("http://127.0.0.1:{port}/#token={token}");

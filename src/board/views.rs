@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::{highlight, markdown, words};
 use crate::tasks::activity::Activity;
 use crate::tasks::diff::{self, Renames};
-use crate::tasks::model::{JobState, TaskId};
+use crate::tasks::model::TaskId;
 use crate::tasks::spending::Spending;
 use crate::tasks::view::Summary;
 use crate::tasks::{Queue, actions, approval};
@@ -18,6 +18,8 @@ use crate::tasks::{Queue, actions, approval};
 /// How many lines are shown before and after those that a `path:line` names.
 const SURROUNDING_LINES: usize = 60;
 const NAMED_LINES: usize = 400;
+/// A longer text is shown plain.
+const FORMATTED_BYTES: usize = 128 << 10;
 
 /// The whole board, as JSON.
 pub fn state(queue: &Queue) -> Result<String> {
@@ -35,7 +37,8 @@ pub fn state(queue: &Queue) -> Result<String> {
         ),
         Err(error) => Some(crate::error::with_hint(&error)),
     };
-    let (tasks, changes) = (queue.summaries()?, queue.openspec_changes());
+    let (mut tasks, changes) = (queue.summaries()?, queue.openspec_changes());
+    tasks.iter_mut().for_each(Summary::mask);
     let about = json!({
         "project": queue.places.project.base,
         "lastEvent": queue.store.last_event()?,
@@ -53,7 +56,7 @@ pub fn state(queue: &Queue) -> Result<String> {
 /// The latest thing that the worker of each running task has done, as JSON.
 pub fn live(queue: &Queue, activity: &Activity) -> Result<String> {
     let mut latest = BTreeMap::new();
-    for job in queue.store.held_jobs()?.iter().filter(|job| job.state == JobState::Running) {
+    for job in queue.store.running_jobs()? {
         latest.insert(job.task, activity.latest(job.task)?);
     }
     Ok(serde_json::to_string(&latest)?)
@@ -61,7 +64,8 @@ pub fn live(queue: &Queue, activity: &Activity) -> Result<String> {
 
 /// A task's detail. `formatted` has the tree of each Markdown text in it, by that text.
 pub fn card(queue: &Queue, id: TaskId) -> Result<Value> {
-    let detail = queue.detail(id)?;
+    let mut detail = queue.detail(id)?;
+    detail.mask();
     let mut texts = vec![&detail.brief];
     texts.extend([&detail.report, &detail.context, &detail.summary.question].into_iter().flatten());
     for verdict in detail.jobs.iter().filter_map(|job| job.verdict.as_ref()) {
@@ -71,7 +75,7 @@ pub fn card(queue: &Queue, id: TaskId) -> Result<Value> {
             texts.extend(verdict.findings.iter().map(|finding| &finding.message));
         }
     }
-    texts.retain(|text| text.len() as u64 <= 2 * crate::limits::ROW_BYTES);
+    texts.retain(|text| text.len() <= FORMATTED_BYTES);
     let formatted: BTreeMap<_, _> = texts.into_iter().map(|text| (text, markdown::parse(text))).collect();
     let mut card = serde_json::to_value(&detail)?;
     card["formatted"] = serde_json::to_value(formatted)?;

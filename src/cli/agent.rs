@@ -8,8 +8,9 @@ use serde_json::json;
 use super::{Answer, ui};
 use crate::spawn::input::Inputs;
 use crate::tasks::Queue;
-use crate::tasks::attach::{MAX_WAIT, Report};
+use crate::tasks::attach::MAX_WAIT;
 use crate::tasks::model::{JobId, JobState, name_of};
+use crate::tasks::presence::Introduction;
 
 /// Serve the task queue from a coding agent; `/g attach` uses these. Each prints one line of JSON
 #[derive(clap::Args)]
@@ -111,13 +112,13 @@ pub fn run(args: &Args) -> Result<Answer> {
     let status = |claim: &Claim| anyhow::Ok(json!({ "status": queue.store.job(claim.job)?.state }));
     let reply = match &args.command {
         Command::Report { name, file } => {
-            let mut report = Report::default();
+            let mut introduction = Introduction::default();
             if let Some(file) = file {
                 let text = Inputs(&queue.places).text(file, crate::limits::CONFIG_BYTES)?;
-                report = serde_json::from_str(crate::text::without_bom(&text))
+                introduction = serde_json::from_str(crate::text::without_bom(&text))
                     .context("the report holds something other than `sessionId` and `mcps`")?;
             }
-            json!({ "sessionId": queue.reopen()?.attach(name, report)? })
+            json!({ "sessionId": queue.reopen()?.attach(name, introduction)? })
         }
         Command::Wait(Waiting { session_id, wait }) => {
             json!({ "available": queue.wait(session_id, wait.wait.unwrap_or(MAX_WAIT))?, "queue": queue.counts()? })

@@ -25,7 +25,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Answer> {
-    // It idles for hours, and the allocator returns delayed memory only while it is being used.
+    // A board idles for hours, and the allocator returns delayed memory only while it is being used.
     mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
     let queue = Queue::open()?.reopen()?;
     queue.require_person("the board")?;

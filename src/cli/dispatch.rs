@@ -1,12 +1,13 @@
 //! `gstack dispatch`
 
+use std::collections::HashSet;
 use std::io::IsTerminal;
 use std::sync::Mutex;
 
 use anyhow::Result;
 
 use super::progress::Progress;
-use super::{Answer, task, ui};
+use super::{Answer, task, task_text, ui};
 use crate::error::hinted;
 use crate::platform;
 use crate::tasks::flow::Decision;
@@ -36,13 +37,16 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Answer> {
     let queue = Queue::open()?;
-    args.ids.iter().try_for_each(|id| queue.store.task(*id).map(drop))?;
-    let is_open = |task: &Summary| !task.phase.is_closed() && !task.can(Decision::Start);
-    let ids: std::collections::HashSet<_> = if args.ids.is_empty() {
-        queue.summaries()?.into_iter().filter(is_open).map(|task| task.id).collect()
-    } else {
-        args.ids.iter().copied().collect()
-    };
+    for id in &args.ids {
+        queue.store.task(*id)?;
+    }
+    // With no task named, it serves those that are neither closed nor saved for later.
+    let is_served_anyway =
+        |task: &Summary| args.ids.is_empty() && !task.phase.is_closed() && !task.can(Decision::Start);
+    let mut ids: HashSet<_> = args.ids.iter().copied().collect();
+    if ids.is_empty() {
+        ids.extend(queue.summaries()?.into_iter().filter(is_served_anyway).map(|task| task.id));
+    }
     if (args.trust || !ids.is_empty()) && !approve(&queue, Consent::from_flag(args.trust))? {
         return Err(hinted(
             "nothing was run, because that is not approved",
@@ -50,20 +54,24 @@ pub fn run(args: &Args) -> Result<Answer> {
         ));
     }
     if !ids.is_empty() {
-        args.ids.iter().try_for_each(|id| queue.start(*id))?;
-        Runner::new(&queue)?.run(
-            &args.ids,
-            OnTrouble::Stop,
-            &*platform::process::interrupt_flag()?,
-            &Terminal::new(),
-        )?;
+        for id in &args.ids {
+            queue.start(*id)?;
+        }
+        let interrupted = platform::process::interrupt_flag()?;
+        Runner::new(&queue)?.run(&args.ids, OnTrouble::Stop, &interrupted, &Terminal::new())?;
     }
     task::note_abandoned(&queue)?;
+
     let mut tasks = queue.summaries()?;
-    tasks.retain(|task| ids.contains(&task.id) || (args.ids.is_empty() && is_open(task)));
-    if args.json { ui::print_json(&serde_json::json!({ "tasks": tasks })) } else { ui::print(&task::table(&tasks)) }?;
-    let is_none_pruned = ids.iter().all(|id| tasks.iter().any(|task| task.id == *id));
-    Ok(Answer::yes_if(is_none_pruned && tasks.iter().all(|task| matches!(task.phase, Phase::Done | Phase::Applied))))
+    tasks.retain(|task| ids.contains(&task.id) || is_served_anyway(task));
+    let is_any_pruned = tasks.iter().filter(|task| ids.contains(&task.id)).count() < ids.len();
+    let are_all_done = tasks.iter().all(|task| matches!(task.phase, Phase::Done | Phase::Applied));
+    if args.json {
+        ui::print_json(&serde_json::json!({ "tasks": tasks }))?;
+    } else {
+        ui::print(&task_text::table(tasks))?;
+    }
+    Ok(Answer::yes_if(are_all_done && !is_any_pruned))
 }
 
 /// How a person gives an approval that is missing.
@@ -89,16 +97,22 @@ pub fn approve(queue: &Queue, consent: Consent) -> Result<bool> {
     if settings.verify.lines.is_empty() {
         ui::note("with no `verify` commands under [dispatch], a model finds and runs the project's checks");
     }
-    let mut reply = String::new();
-    if consent == Consent::ToBeAsked && std::io::stdin().is_terminal() {
-        ui::eprint("Go ahead? [y/N] ");
-        std::io::stdin().read_line(&mut reply)?;
-    }
-    let is_approved = consent == Consent::GivenByFlag || ["y", "yes"].contains(&&*reply.trim().to_lowercase());
+    let is_approved = consent == Consent::GivenByFlag || says_yes()?;
     if is_approved {
         approval::give(queue, &settings)?;
     }
     Ok(is_approved)
+}
+
+/// Asks the person at the terminal. With no terminal, the answer is no.
+fn says_yes() -> Result<bool> {
+    if !std::io::stdin().is_terminal() {
+        return Ok(false);
+    }
+    ui::eprint("Go ahead? [y/N] ");
+    let mut reply = String::new();
+    std::io::stdin().read_line(&mut reply)?;
+    Ok(["y", "yes"].contains(&&*reply.trim().to_lowercase()))
 }
 
 pub struct Terminal {
@@ -113,8 +127,8 @@ impl Terminal {
 }
 
 impl Audience for Terminal {
-    fn event(&self, event: &TimelineEntry) {
-        self.progress.suspend(|| ui::eprint(&task::event_line(event, 160)));
+    fn event(&self, event: TimelineEntry) {
+        self.progress.suspend(|| ui::eprint(&task_text::news(event)));
     }
 
     fn follow(&self, job: &Job) -> Box<dyn Fn(&str) + Sync + '_> {
@@ -123,8 +137,12 @@ impl Audience for Terminal {
     }
 
     fn trouble(&self, error: &anyhow::Error) {
+        // A runner meets the same trouble at each look, and it is told once.
         let said = format!("{error:#}");
-        if self.last_trouble.lock().is_ok_and(|mut last| std::mem::replace(&mut *last, said.clone()) != said) {
+        if let Ok(mut last) = self.last_trouble.lock()
+            && *last != said
+        {
+            *last = said;
             self.progress.suspend(|| ui::error(error));
         }
     }

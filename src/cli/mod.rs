@@ -32,6 +32,7 @@ mod spawn;
 mod status;
 mod task;
 mod task_log;
+mod task_text;
 mod test;
 mod transcript;
 pub mod ui;

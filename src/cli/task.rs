@@ -6,18 +6,15 @@ use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::json;
 
-use super::ui::{self, BOLD, DIM, INFO, WARN, paint};
-use super::{Answer, task_log};
+use super::{Answer, task_log, task_text, ui};
 use crate::tasks::Queue;
 use crate::tasks::add::NewTask;
 use crate::tasks::apply::{Destination, Undoing};
-use crate::tasks::diff::{Diff, Renames};
-use crate::tasks::flow::Decision;
-use crate::tasks::model::{JobState, TaskId, TimelineEntry, name_of};
+use crate::tasks::diff::Renames;
+use crate::tasks::model::{JobState, TaskId};
 use crate::tasks::prune::Pruned;
 use crate::tasks::spending::Spending;
-use crate::tasks::view::{Detail, Need, Summary};
-use crate::text::{count, cut, printable};
+use crate::text::{count, printable};
 use crate::{files, limits};
 
 /// Queue changes for workers to code, review and verify, and decide on the results
@@ -140,75 +137,83 @@ impl Args {
 
 pub fn run(args: Args) -> Result<Answer> {
     let queue = Queue::open()?;
-    let decided = match args.command.clone() {
+    let (id, saved) = match args.command.clone() {
         Command::Add { title, brief, change, action, after } => {
             let brief = read_brief(brief.as_deref())?.unwrap_or_default();
             let id = queue.add(NewTask { title, brief, action, change, after, is_held: false })?;
             return args.print(&json!({ "id": id }), &format!("{id}\n"));
         }
         Command::List => return list(&args, &queue),
-        Command::Show { id } => {
-            note_abandoned(&queue)?;
-            let detail = queue.detail(id)?;
-            return args.print(&detail, &describe(&detail)?);
-        }
+        Command::Show { id } => return show(&args, &queue, id),
+        Command::Diff { id, since } => return diff(&args, &queue, id, since),
         Command::Log(log) => {
             task_log::run(&log, &queue, if args.json { task_log::as_json } else { task_log::as_text })?;
-            return Ok(Answer::Yes);
-        }
-        Command::Diff { id, since } => {
-            let diff = queue.diff(id, since, Renames::Ignored)?;
-            diff.notices.iter().for_each(|notice| ui::note(notice));
-            args.print(&diff, &with_quotes(&diff))?;
-            queue.mark_shown(id, diff.commit)?;
             return Ok(Answer::Yes);
         }
         Command::Prune { ids } => return prune(&args, &queue, &ids),
         Command::Edit { id, title, brief } => {
             queue.edit(id, title, read_brief(brief.as_deref())?)?;
-            id
+            (id, None)
         }
-        Command::Answer { id, text } => {
-            queue.answer(id, &text)?.inspect(|saved| ui::note(&saved.notice));
-            id
-        }
-        Command::Retry { id } => {
-            queue.retry(id)?.inspect(|saved| ui::note(&saved.notice));
-            id
-        }
-        Command::Accept { id } => {
-            queue.accept(id)?.inspect(|saved| ui::note(&saved.notice));
-            id
-        }
+        Command::Answer { id, text } => (id, queue.answer(id, &text)?),
+        Command::Retry { id } => (id, queue.retry(id)?),
+        Command::Accept { id } => (id, queue.accept(id)?),
         Command::Revise { id, text } => {
             queue.revise(id, &text.unwrap_or_default())?;
-            id
+            (id, None)
         }
-        Command::Cancel { id } => {
-            queue.cancel(id)?.inspect(|saved| ui::note(&saved.notice));
-            id
-        }
-        Command::Discard { id } => {
-            queue.discard(id)?.inspect(|saved| ui::note(&saved.notice));
-            id
-        }
+        Command::Cancel { id } => (id, queue.cancel(id)?),
+        Command::Discard { id } => (id, queue.discard(id)?),
         Command::Apply { id, commit, branch, force } => {
-            let undoing = if force { Undoing::Allowed } else { Undoing::Refused };
-            let destination = branch.map_or(Destination::Files(undoing), Destination::Branch);
+            let destination = match branch {
+                Some(name) => Destination::Branch(name),
+                None if force => Destination::Files(Undoing::Allowed),
+                None => Destination::Files(Undoing::Refused),
+            };
             let applied = queue.apply(id, commit.as_deref(), destination)?;
             applied.notices.iter().for_each(|notice| ui::note(notice));
             if !args.json {
                 ui::print(&applied.files.iter().map(|path| format!("{}\n", printable(path))).collect::<String>())?;
             }
-            id
+            (id, None)
         }
     };
-    let summary = queue.detail(decided)?.summary;
+    if let Some(saved) = saved {
+        ui::note(&saved.notice);
+    }
+    let summary = queue.detail(id)?.summary;
     if summary.state == Some(JobState::Queued) {
         ui::note("`gstack dispatch` runs it, unless a board or an attached agent is at work");
     }
-    let next = next_step(&summary).map(|step| format!(": {step}")).unwrap_or_default();
-    args.print(&summary, &format!("{} is {}{next}\n", summary.id, name_of(summary.phase)))
+    if args.json {
+        ui::print_json(&summary)?;
+    } else {
+        ui::print(&task_text::state_line(summary))?;
+    }
+    Ok(Answer::Yes)
+}
+
+fn show(args: &Args, queue: &Queue, id: TaskId) -> Result<Answer> {
+    note_abandoned(queue)?;
+    let detail = queue.detail(id)?;
+    if args.json {
+        ui::print_json(&detail)?;
+    } else {
+        ui::print(&task_text::detail(detail)?)?;
+    }
+    Ok(Answer::Yes)
+}
+
+fn diff(args: &Args, queue: &Queue, id: TaskId, since: Option<u32>) -> Result<Answer> {
+    let diff = queue.diff(id, since, Renames::Ignored)?;
+    diff.notices.iter().for_each(|notice| ui::note(notice));
+    if args.json {
+        ui::print_json(&diff)?;
+    } else {
+        ui::print(&task_text::diff(&diff))?;
+    }
+    queue.mark_shown(id, diff.commit)?;
+    Ok(Answer::Yes)
 }
 
 fn read_brief(file: Option<&Utf8Path>) -> Result<Option<String>> {
@@ -224,14 +229,15 @@ fn list(args: &Args, queue: &Queue) -> Result<Answer> {
         let usage = Spending::total(tasks.iter().map(|task| task.usage));
         ui::print_json(&json!({ "tasks": tasks, "agent": queue.agent()?, "usage": usage }))?
     } else {
-        ui::print(&table(&tasks))?
+        ui::print(&task_text::table(tasks))?
     }
     Ok(Answer::Yes)
 }
 
 fn prune(args: &Args, queue: &Queue, named: &[TaskId]) -> Result<Answer> {
-    let Pruned { ids, saved, kept, orphans, saved_work } = queue.prune(named)?;
-    saved.iter().map(|(_, saved)| saved).chain(&orphans).for_each(|saved| ui::note(&saved.notice));
+    let pruned = queue.prune(named)?;
+    pruned.notices().for_each(ui::note);
+    let Pruned { ids, saved, kept, orphans, saved_work } = pruned;
     kept.iter().for_each(|(_, why)| ui::error(why));
     let mut text = format!("Pruned {}.\n", count(ids.len(), "task"));
     if let Some(work) = &saved_work {
@@ -256,122 +262,4 @@ pub fn note_abandoned(queue: &Queue) -> Result<()> {
         ));
     }
     Ok(())
-}
-
-/// Cuts a text to `bytes`, but spares its first line, which may end in what the person has to do.
-fn shorten(text: &str, bytes: usize) -> String {
-    const LONGEST_LINE: usize = 1000;
-    let first_line = text.lines().next().unwrap_or_default();
-    cut(text, bytes.max(first_line.len().min(LONGEST_LINE)))
-}
-
-/// What a task waits for.
-fn next_step(task: &Summary) -> Option<String> {
-    let id = task.id;
-    if let Some(until) = task.paused_until {
-        return Some(format!("a rate limit has paused it until {until:.0}"));
-    }
-    match (&task.question, task.step.zip(task.state), task.after) {
-        (Some(question), ..) => Some(shorten(question, 200)),
-        _ if task.can(Decision::Apply) => Some(format!("`gstack task diff {id}`, then `gstack task apply {id}`")),
-        _ if task.can(Decision::Start) => Some(format!("`gstack dispatch {id}` starts it")),
-        (_, Some((step, _)), _) if task.need == Some(Need::Agent) => {
-            Some(format!("{} is queued for an attached agent: `/g attach`", name_of(step)))
-        }
-        (_, Some((step, state)), _) => Some(format!("{} is {}", name_of(step), name_of(state))),
-        (.., Some(after)) if !task.phase.is_closed() => Some(format!("it waits for {after}")),
-        _ => None,
-    }
-}
-
-pub fn table(tasks: &[Summary]) -> String {
-    let row = |task: &Summary| {
-        [
-            task.id.to_string(),
-            name_of(task.phase),
-            task.round.to_string(),
-            cut(&task.title, 44),
-            next_step(task).unwrap_or_default(),
-        ]
-    };
-    if tasks.is_empty() {
-        "No tasks. `gstack task add TITLE` queues one.\n".into()
-    } else {
-        let mut text = ui::table(["ID", "PHASE", "ROUND", "TITLE", "NEXT"], tasks.iter().map(row));
-        text.extend(Spending::total(tasks.iter().map(|task| task.usage)).map(|usage| format!("In all: {usage}\n")));
-        text
-    }
-}
-
-pub fn event_line(event: &TimelineEntry, bytes: usize) -> String {
-    // A note may end in the path where work was saved.
-    let bytes = if event.kind == "note" { usize::MAX } else { bytes };
-    let text = printable(&shorten(event.text.trim(), bytes)).replace('\n', "\n    ");
-    format!(
-        "{} {} {} {text}\n",
-        paint(DIM, event.time.strftime("%H:%M:%S")),
-        paint(BOLD, event.task),
-        paint(INFO, &event.kind)
-    )
-}
-
-fn describe(Detail { summary, brief, worktree, jobs, events, .. }: &Detail) -> Result<String> {
-    let mut text = format!("{} {}\n", paint(BOLD, summary.id), printable(&summary.title));
-    writeln!(text, "{}, {}, round {}", summary.action, name_of(summary.phase), summary.round)?;
-    text.extend(worktree.iter().map(|folder| format!("workspace: {folder}\n")));
-    text.extend(summary.usage.iter().map(|usage| format!("used: {usage}\n")));
-    if !brief.is_empty() {
-        writeln!(text, "\n{}", printable(brief.trim()))?;
-    }
-    text.push('\n');
-    text.extend(events.iter().map(|event| event_line(event, usize::MAX)));
-    for (job, verdict) in jobs.iter().filter_map(|job| Some((job, job.verdict.as_ref()?))) {
-        let basis = if verdict.measured {
-            "measured".into()
-        } else {
-            format!("the word of {}", job.worker.as_deref().unwrap_or_default())
-        };
-        writeln!(
-            text,
-            "\n{} of {:.8}: {} ({})",
-            name_of(job.step),
-            verdict.commit,
-            name_of(verdict.verdict),
-            printable(&basis)
-        )?;
-        text.extend(
-            verdict
-                .findings
-                .iter()
-                .map(|finding| format!("  {}\n", printable(&finding.to_string()).replace('\n', "\n  "))),
-        );
-    }
-    if let Some(question) = &summary.question {
-        writeln!(text, "\n{}", paint(WARN, question))?;
-        text.extend(summary.options.iter().map(|option| format!("- {}\n", printable(option))));
-        writeln!(text, "`gstack task answer {} TEXT` carries on.", summary.id)?;
-    }
-    if summary.can(Decision::Retry) {
-        writeln!(text, "`gstack task retry {}` starts it again as it is.", summary.id)?;
-    }
-    if summary.can(Decision::Accept) {
-        writeln!(text, "`gstack task accept {}` overrules the reviewer.", summary.id)?;
-    }
-    Ok(text)
-}
-
-fn with_quotes(diff: &Diff) -> String {
-    let mut text = format!("commit {}\n", diff.commit);
-    for file in &diff.files {
-        for crate::tasks::diff::Quote { link, text: quoted, suggested } in &file.quotes {
-            let about = format!(
-                "{}:{}-{}, for {}:{}-{}",
-                link.spec, link.spec_start, link.spec_end, file.path, link.start, link.end
-            );
-            let lines = format!("{} {about}\n{quoted}", if *suggested { "suggested spec" } else { "spec" });
-            text.extend(lines.lines().map(|line| paint(WARN, format!("> {line}")) + "\n"));
-        }
-        text += &ui::diff(&file.with_header());
-    }
-    text
 }

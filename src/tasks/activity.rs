@@ -5,6 +5,7 @@
 use std::collections::VecDeque;
 
 use anyhow::Result;
+use camino::Utf8Path;
 use jiff::Timestamp;
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
@@ -45,7 +46,7 @@ pub enum Kind {
 /// One line of a task's activity.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Entry {
-    /// Later entries have higher ones.
+    /// A later entry has a higher id.
     pub id: i64,
     pub time: Timestamp,
     pub kind: Kind,
@@ -81,7 +82,8 @@ impl Activity {
     }
 
     pub fn forget(&self, task: TaskId) -> Result<()> {
-        Ok(self.0.execute("DELETE FROM entries WHERE task = ?", [task.0]).map(drop)?)
+        self.0.execute("DELETE FROM entries WHERE task = ?", [task.0])?;
+        Ok(())
     }
 
     fn append(&self, task: TaskId, lines: Vec<(Kind, String)>) -> Result<()> {
@@ -111,7 +113,7 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(queue: &Queue, task: TaskId, folder: &str) -> Result<Self> {
+    pub fn new(queue: &Queue, task: TaskId, folder: &Utf8Path) -> Result<Self> {
         let activity = queue.activity()?;
         Ok(Self { activity, task, folder: format!("{folder}/"), unsaved: VecDeque::new(), is_in_a_key: false })
     }

@@ -12,7 +12,7 @@ const CONFINED: &str = "Workers get a shell in a copy of your files. They and th
 /// How an approval from version 0.1.0 ends. It granted more than any that is asked for now.
 const RELEASED: &str = "Workers get a shell with your rights, in a git worktree. A worktree is not a sandbox.";
 
-/// The approval is this very text, so it lapses when a command or a writable folder changes.
+/// What the person is asked to approve. The approval is this very text, so it lapses when a command or a writable folder changes.
 pub fn request(queue: &Queue, settings: &Settings) -> String {
     match confine::check() {
         Ok(()) => format!("{}{CONFINED}\n", listing(queue, settings)),

@@ -7,14 +7,15 @@ use camino::Utf8Path;
 
 use super::actions::{Action, Check};
 use super::model::Step;
+use super::openspec;
 use super::repository::Repository;
 use super::task::Task;
 use super::workspace::SPEC_LINKS_FILE;
-use super::{diff, openspec};
 use crate::text;
 
 /// A longer diff is cut, and the reviewer reads the rest in the workspace.
-const DIFF_BYTES: usize = 400_000;
+const DIFF_BYTES: u64 = 400_000;
+const NAMES_BYTES: usize = 20_000;
 
 pub fn write(
     task: &Task,
@@ -52,10 +53,12 @@ pub fn write(
         )?;
     }
     brief.extend(briefing.guidance.iter().map(|said| format!("{said}\n\n")));
-    match step {
-        _ if briefing.feedback.is_empty() => {}
-        Step::Code => writeln!(brief, "The earlier work is already in the files. {}", briefing.feedback)?,
-        _ => writeln!(brief, "This is a rework. Last time: {}", briefing.feedback)?,
+    if !briefing.feedback.is_empty() {
+        let lead_in = match step {
+            Step::Code => "The earlier work is already in the files.",
+            _ => "This is a rework. Last time:",
+        };
+        writeln!(brief, "{lead_in} {}", briefing.feedback)?;
     }
     if let Some(failure) = &task.attempts.failure {
         writeln!(brief, "The last attempt at this step failed: {failure}")?;
@@ -67,10 +70,11 @@ pub fn write(
     if let Some(repository) = repository
         && step == Step::Review
     {
-        let files = diff::files(repository, task.base()?, task.newest_commit()?, diff::Renames::Ignored)?;
-        let names: Vec<_> = files.iter().map(|file| file.path.as_str()).collect();
-        let patch = text::cut(&files.iter().map(diff::FileDiff::with_header).collect::<String>(), DIFF_BYTES);
-        write!(brief, "\nChanged files: {}\n\n{}", text::cut(&names.join(", "), 20_000), text::fenced(&patch))?;
+        let (base, commit) = (task.base()?, task.newest_commit()?);
+        let names: Vec<_> = repository.differences(base, commit)?.iter().map(|file| file.path.to_string()).collect();
+        let patch = repository.start_of(&["diff-tree", "--patch", "--no-renames", base, commit], DIFF_BYTES + 1)?;
+        let patch = text::cut(&String::from_utf8_lossy(&patch), DIFF_BYTES as usize);
+        write!(brief, "\nChanged files: {}\n\n{}", text::cut(&names.join(", "), NAMES_BYTES), text::fenced(&patch))?;
     }
     Ok(brief)
 }

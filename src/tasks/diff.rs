@@ -2,23 +2,24 @@
 
 use std::ops::RangeInclusive;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::model::TaskId;
-use super::repository::{Entry, Kind, ObjectId, Repository, fields};
+use super::repository::{Entry, Kind, ObjectId, Repository, fields, split_raw};
 pub use super::spec_links::Quote;
 use super::spec_links::{self, Side};
 use super::task::Task;
 use super::workspace::Workspace;
 use super::{Queue, refused};
-use crate::text;
+use crate::error::hinted;
+use crate::{limits, secrets, text};
 
 #[derive(Serialize)]
 pub struct Diff {
     pub commit: ObjectId,
     pub files: Vec<FileDiff>,
-    /// Why some spec links were dropped, and what the change lacks.
+    /// Why some spec links were dropped, what the change lacks, and where it may hold a credential.
     pub notices: Vec<String>,
 }
 
@@ -67,32 +68,51 @@ impl FileDiff {
         facts
     }
 
-    /// The added or removed lines, each with its number on its own side.
-    pub fn changed_lines(&self) -> impl Iterator<Item = (Side, usize, &str)> {
+    pub fn changed_lines(&self) -> impl Iterator<Item = ChangedLine<'_>> {
+        // The number of the latest line on each side.
         let (mut old, mut new) = (0, 0);
         self.hunks.lines().filter_map(move |line| {
-            let start = |sign: char| {
-                line.split(' ')
-                    .find_map(|word| word.strip_prefix(sign)?.split(',').next()?.parse::<u32>().ok())
-                    .unwrap_or(1)
-                    .saturating_sub(1) as usize
-            };
-            match line.as_bytes().first() {
-                Some(b'@') => (old, new) = (start('-'), start('+')),
-                Some(b'+') => new += 1,
-                Some(b'-') => old += 1,
-                Some(b'\\') => {}
-                _ => (old, new) = (old + 1, new + 1),
+            if let Some(text) = line.strip_prefix('+') {
+                new += 1;
+                return Some(ChangedLine { side: Side::Proposed, number: new, text });
             }
-            line.strip_prefix('+')
-                .map(|text| (Side::Proposed, new, text))
-                .or_else(|| line.strip_prefix('-').map(|text| (Side::Current, old, text)))
+            if let Some(text) = line.strip_prefix('-') {
+                old += 1;
+                return Some(ChangedLine { side: Side::Current, number: old, text });
+            }
+            if line.starts_with('@') {
+                (old, new) = (lines_before(line, '-'), lines_before(line, '+'));
+            } else if !line.starts_with('\\') {
+                (old, new) = (old + 1, new + 1);
+            }
+            None
         })
     }
 
     pub fn changes(&self, side: Side, lines: &RangeInclusive<usize>) -> bool {
-        self.changed_lines().any(|(changed, number, _)| changed == side && lines.contains(&number))
+        self.changed_lines().any(|line| line.side == side && lines.contains(&line.number))
     }
+
+    fn adds_a_credential(&self) -> bool {
+        // A private key takes several lines, so they are searched together.
+        let added = self.changed_lines().filter(|line| line.side == Side::Proposed);
+        let added: Vec<_> = added.map(|line| line.text).collect();
+        secrets::find(&added.join("\n")).next().is_some()
+    }
+}
+
+/// A line that a patch adds or removes.
+pub struct ChangedLine<'a> {
+    pub side: Side,
+    /// Its number on its own side.
+    pub number: usize,
+    pub text: &'a str,
+}
+
+/// How many lines come before a hunk on one side, from a heading such as `@@ -3,7 +3,8 @@`.
+fn lines_before(heading: &str, sign: char) -> usize {
+    let first = heading.split(' ').find_map(|word| word.strip_prefix(sign)?.split(',').next()?.parse::<u32>().ok());
+    first.unwrap_or(1).saturating_sub(1) as usize
 }
 
 /// Whether a file that has moved is one entry, or a deleted file and a new one.
@@ -102,20 +122,34 @@ pub enum Renames {
     Ignored,
 }
 
-/// What differs between two trees or commits.
-pub fn files(repository: &Repository, from: &ObjectId, to: &ObjectId, renames: Renames) -> Result<Vec<FileDiff>> {
+/// What differs between two trees or commits, if its patch is within the limit.
+fn files(repository: &Repository, from: &ObjectId, to: &ObjectId, renames: Renames) -> Result<Vec<FileDiff>> {
     let flag = if renames == Renames::Found { "--find-renames" } else { "--no-renames" };
-    let git = |flags: &[&str]| repository.git(&["diff-tree", "-r", flag]).args(flags).args(&[from, to]).bytes();
-    let (mut listed, patch) = (list(&git(&["-z", "--raw"])?)?.into_iter(), git(&["--patch"])?);
-    let (mut files, mut is_in_header) = (Vec::<FileDiff>::new(), true);
+    let patch = repository.start_of(&["diff-tree", "--patch", flag, from, to], limits::DIFF_BYTES + 1)?;
+    if patch.len() as u64 > limits::DIFF_BYTES {
+        return Err(hinted(
+            format!("the diff is larger than the limit of {}", limits::size(limits::DIFF_BYTES)),
+            "read the files in the workspace that `gstack task show` names; `gstack task apply` still works",
+        ));
+    }
+    let mut listed = list(&repository.git(&["diff-tree", "-r", "-z", "--raw", flag, from, to]).bytes()?)?.into_iter();
+    let mut files = Vec::<FileDiff>::new();
+    let mut is_in_header = true;
     for line in String::from_utf8_lossy(&patch).split_inclusive('\n') {
-        // A file that becomes a link has two patches under one heading.
-        if line.starts_with("diff --git ") && files.last().is_none_or(|file| !file.header.starts_with(line)) {
-            files.push(listed.next().context("git printed a patch for a file that it did not list")?);
+        if line.starts_with("diff --git ") {
+            is_in_header = true;
+            // A file that becomes a link has two patches under one heading.
+            if files.last().is_none_or(|file| !file.header.starts_with(line)) {
+                files.push(listed.next().context("git printed a patch for a file that it did not list")?);
+            }
+        } else if line.starts_with("@@") {
+            is_in_header = false;
         }
-        is_in_header = line.starts_with("diff --git ") || (is_in_header && !line.starts_with("@@"));
-        if let Some(file) = files.last_mut() {
-            if is_in_header { &mut file.header } else { &mut file.hunks }.push_str(line);
+        let Some(file) = files.last_mut() else { continue };
+        if is_in_header {
+            file.header += line;
+        } else {
+            file.hunks += line;
         }
     }
     Ok(files)
@@ -123,22 +157,29 @@ pub fn files(repository: &Repository, from: &ObjectId, to: &ObjectId, renames: R
 
 /// Reads what `git diff-tree -z --raw` prints. The files have no patch yet.
 fn list(output: &[u8]) -> Result<Vec<FileDiff>> {
-    let (mut fields, mut files) = (fields(output).map(|field| String::from_utf8_lossy(field).into_owned()), Vec::new());
+    let mut fields = fields(output).map(|field| String::from_utf8_lossy(field).into_owned());
+    let mut files = Vec::new();
     while let Some(about) = fields.next() {
-        let words: Vec<_> = about.trim_start_matches(':').split(' ').collect();
-        let [mode_before, mode_after, before, after, status] = words[..] else {
-            bail!("git listed a difference in an unknown form");
-        };
+        let (before, after, status) = split_raw(&about)?;
         let old_path = if status.starts_with('R') { fields.next() } else { None };
         files.push(FileDiff {
             path: fields.next().unwrap_or_default(),
             old_path,
-            before: Entry::parse(mode_before, before)?,
-            after: Entry::parse(mode_after, after)?,
+            before,
+            after,
             ..FileDiff::default()
         });
     }
     Ok(files)
+}
+
+/// A diff is never masked, since a person has to see just what would be applied. This notice warns them instead.
+fn credentials_notice(files: &[FileDiff]) -> Option<String> {
+    let paths: Vec<_> = files.iter().filter(|file| file.adds_a_credential()).map(|file| &*file.path).collect();
+    if paths.is_empty() {
+        return None;
+    }
+    Some(format!("the change adds what looks like a credential to {}", text::list(&paths)))
 }
 
 /// The change of an earlier round, moved onto the task's current snapshot. Compared with that, the user's own edits
@@ -172,6 +213,7 @@ impl Queue {
         if since.is_none() {
             notices = spec_links::attach(&repository, &self.prefix, &task, &mut files)?;
         }
+        notices.extend(credentials_notice(&files));
         // Looking at a workspace writes a scratch index, which a confined worker cannot.
         if !self.is_in_a_worker {
             notices.extend(Workspace::look(self, &repository, &task)?.left_out_notice()?);

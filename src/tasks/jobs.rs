@@ -1,9 +1,9 @@
 //! Carries the state machine's decisions into the store: a job's claim, its question and its end.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
-use super::flow::{self, Effect, Event, Facts, Holder, Outcome};
+use super::flow::{self, Effect, Event, Facts, Outcome};
 use super::model::{Job, JobId, JobState, Owner, Step, name_of};
 use super::settings::Settings;
 use super::spending::Spending;
@@ -39,18 +39,10 @@ impl Queue {
         Ok(lanes)
     }
 
-    pub(super) fn holder_of(&self, open_job: Option<&Job>) -> Holder {
-        match open_job {
-            Some(job @ Job { owner: Some(Owner::Agent(_)), .. }) if self.is_alive(job) => Holder::Agent,
-            Some(Job { owner: Some(Owner::Agent(_)), .. }) => Holder::SilentAgent,
-            _ => Holder::NoAgent,
-        }
-    }
-
     /// Puts `event` through the state machine, and stores all that follows. The caller holds the write lock.
     pub(super) fn advance(&self, task: &mut Task, event: Event) -> Result<()> {
         let open_job = self.store.open_job(task.id)?;
-        // Only a verdict needs the config, and one that is being edited must not lose it.
+        // Only a verdict needs the config. If that is being edited and cannot be read, the verdict still counts.
         let settings = match event {
             Event::Ended(Outcome::Judged(_)) => self.settings().unwrap_or_default(),
             _ => Settings::default(),
@@ -98,16 +90,31 @@ impl Queue {
     /// Runs `change` in one transaction, on the task and the job as stored, if the claim on `job` still stands.
     /// Returns whether it did.
     pub(super) fn while_claimed(&self, job: &Job, change: impl FnOnce(Task, Job) -> Result<()>) -> Result<bool> {
-        self.store.write(|| match self.store.find_job(job.id)? {
-            Some(stored) if stored.token == job.token && stored.state.is_held() => {
-                change(self.store.task(job.task)?, stored)?;
-                Ok(true)
-            }
-            _ => Ok(false),
+        self.store.write(|| {
+            let Some(stored) = self.still_claimed(job)? else { return Ok(false) };
+            change(self.store.task(job.task)?, stored)?;
+            Ok(true)
         })
     }
 
-    /// Ends a job and queues what follows, as one change.
+    /// The job as it is stored now, unless it has ended, or been handed on, since `job` was claimed.
+    fn still_claimed(&self, job: &Job) -> Result<Option<Job>> {
+        Ok(self.store.find_job(job.id)?.filter(|stored| stored.token == job.token && stored.state.is_held()))
+    }
+
+    /// Whether the claim on `job` still stands, and the job waits for no answer.
+    pub(super) fn is_running(&self, job: &Job) -> Result<bool> {
+        Ok(self.still_claimed(job)?.is_some_and(|stored| stored.state == JobState::Running))
+    }
+
+    /// Fails for a job that has been taken away, which must leave the workspace to whoever has it now. The caller holds
+    /// the workspace's lock.
+    pub(super) fn require_claim(&self, job: &Job) -> Result<()> {
+        ensure!(self.still_claimed(job)?.is_some(), "{} was cancelled", job.id);
+        Ok(())
+    }
+
+    /// Ends a job and queues what follows, as one change. Returns false if the claim on it no longer stood.
     pub(super) fn end(&self, job: &Job, outcome: Outcome, message: &str) -> Result<bool> {
         let has_ended = self.while_claimed(job, |mut task, mut stored| {
             stored.state = outcome.job_state();
@@ -125,7 +132,7 @@ impl Queue {
                 }
                 _ => message,
             };
-            stored.message = Some(text::cut(said, limits::ROW_BYTES as usize));
+            stored.message = Some(said.into());
             self.store.save_job(&stored)?;
             self.store.log(task.id, &kind, &format!("{}: {said}", name_of(job.step)))?;
 
@@ -170,7 +177,9 @@ impl Queue {
         })
     }
 
+    /// Stores a worker's question. Returns false if the claim on its job no longer stood.
     pub(super) fn ask(&self, job: &Job, mut question: Question, options: Vec<String>) -> Result<bool> {
+        question.text = text::cut(&question.text, limits::ROW_BYTES as usize);
         // The end of a long text is what leads up to the question.
         let excess = question.context.len().saturating_sub(limits::ROW_BYTES as usize);
         question.context.drain(..question.context.ceil_char_boundary(excess));

@@ -7,17 +7,20 @@ pub mod apply;
 pub mod approval;
 pub mod attach;
 mod brief;
+mod commands;
 pub mod comments;
 mod database;
 pub mod diff;
 pub mod flow;
 mod jobs;
 mod lines;
+mod masking;
 mod migrate;
 pub mod model;
 mod notify;
 mod openspec;
 mod person;
+pub mod presence;
 pub mod prune;
 mod repository;
 pub mod runner;
@@ -165,7 +168,7 @@ impl Queue {
         let mut notices = Vec::new();
         for kept in self.places.earlier_kept_folders()? {
             let store = kept.join(FOLDER).join(STORE_FILE);
-            // One that cannot be read may have tasks.
+            // A store that cannot be read may have tasks, so it is named too.
             if !store.exists() || Store::open(&store).and_then(|store| store.tasks()).is_ok_and(|it| it.is_empty()) {
                 continue;
             }
@@ -212,6 +215,11 @@ fn owner_of_workspace(places: &Places) -> Result<Option<(Utf8PathBuf, Site)>> {
     };
     let project = config::last_place(kept).context("this workspace has lost its project")?;
     Ok(Some((kept.into(), places.user.project_at(&project))))
+}
+
+/// Whether a process holds the lock on this file.
+fn is_locked(file: &Utf8Path) -> bool {
+    File::open(file).is_ok_and(|file| file.try_lock_shared().is_err())
 }
 
 pub fn random_token() -> Result<String> {

@@ -64,6 +64,13 @@ pub enum Step {
     Write,
 }
 
+impl Step {
+    /// Whether it runs in the project itself, and not in a workspace.
+    pub fn is_in_place(self) -> bool {
+        matches!(self, Self::Read | Self::Write)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum JobState {
@@ -102,7 +109,7 @@ pub struct Job {
     pub step: Step,
     pub state: JobState,
     pub owner: Option<Owner>,
-    /// Proves a claim. Each claim gets a new one.
+    /// Proves that a call comes from whoever claimed the job. Each claim gets a new one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub token: Option<String>,
     /// Who did it, for people: a backend and model, an agent's name, `commands` or `person`.
@@ -119,6 +126,13 @@ pub struct Job {
     /// The worker's last words, the text before its question, or why it failed.
     pub message: Option<String>,
     pub verdict: Option<Verdict>,
+}
+
+impl Job {
+    /// Whether the attached agent with this session has claimed it.
+    pub fn is_held_by(&self, session: &str) -> bool {
+        matches!(&self.owner, Some(Owner::Agent(own)) if own == session)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -177,10 +191,10 @@ pub struct TimelineEntry {
     pub text: String,
 }
 
-/// An attached agent.
+/// A coding agent that a person has attached to the queue.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Attachment {
+pub struct AttachedAgent {
     pub id: String,
     pub name: String,
     #[schemars(with = "String")]
@@ -192,7 +206,7 @@ pub struct Attachment {
     pub mcps: Option<(Timestamp, Mcps)>,
 }
 
-/// No other field is accepted, so no credential can be stored by accident.
+/// An agent's MCP servers. No other field is accepted, so no credential can be stored by accident.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Mcps {

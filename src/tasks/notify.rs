@@ -3,12 +3,12 @@
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 
 use super::Queue;
 use super::model::{TaskId, name_of};
 use super::task::{State, Task};
-use crate::spawn::process::{self, End, Tail, Watcher};
+use crate::spawn::capture;
 use crate::{secrets, text};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -42,25 +42,8 @@ impl Queue {
             ("G_STACK_TITLE", &text::printable(&task.request.title)),
             ("G_STACK_MESSAGE", &text::printable(&secrets::excerpt(news, 500))),
         ]);
-        let mut errors = Errors(Tail::default());
-        match process::run(&command, b"", TIMEOUT, &mut errors)? {
-            End::Exited(0) => Ok(()),
-            End::Exited(code) => bail!("it exited with code {code}\n{}", secrets::excerpt(errors.0.text(), 500)),
-            End::TimedOut | End::Stopped => bail!("it did not end within {} s", TIMEOUT.as_secs()),
-        }
-    }
-}
-
-struct Errors(Tail);
-
-impl Watcher for Errors {
-    fn stdout(&mut self, _line: &[u8]) {}
-
-    fn stderr(&mut self, line: &[u8]) {
-        self.0.push(line);
-    }
-
-    fn should_stop(&mut self) -> bool {
-        false
+        let ran = capture::run(&command, TIMEOUT)?;
+        ensure!(ran.code == 0, "it exited with code {}\n{}", ran.code, text::cut(&ran.stderr, 500));
+        Ok(())
     }
 }

@@ -1,7 +1,8 @@
 //! What the queue asks of OpenSpec's files and its program.
 
 use std::collections::BTreeMap;
-use std::process::{Command, Stdio};
+use std::process::Command;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -12,8 +13,11 @@ use super::actions::{Action, Change, Check};
 use super::task::Task;
 use crate::error::hinted;
 use crate::files::{self, Digest};
-use crate::json::{items, text};
+use crate::json::{self, items, text};
 use crate::limits;
+use crate::spawn::capture;
+
+const TIMEOUT: Duration = Duration::from_mins(1);
 
 pub fn folder_of(change: &str) -> String {
     format!("openspec/changes/{change}")
@@ -41,9 +45,8 @@ impl Queue {
 
 /// OpenSpec puts the date before the name of an archived change, unless the name starts with one.
 fn is_archive_of(folder: &str, change: &str) -> bool {
-    let dated =
-        folder.split_at_checked("2027-01-02".len()).filter(|(date, _)| date.parse::<jiff::civil::Date>().is_ok());
-    dated.is_some_and(|(_, rest)| folder == change || rest.strip_prefix('-') == Some(change))
+    let Some((date, rest)) = folder.split_at_checked("2027-01-02".len()) else { return false };
+    date.parse::<jiff::civil::Date>().is_ok() && (folder == change || rest.strip_prefix('-') == Some(change))
 }
 
 /// Refuses a task that could never run.
@@ -70,28 +73,20 @@ pub fn admit(project: &Utf8Path, name: &str, action: &Action, change: Option<&st
     Ok(())
 }
 
-/// OpenSpec reports its errors in its JSON too, and exits 0 for a change that is blocked.
+/// Runs `openspec` on a change, and returns its JSON. That holds its errors too, and a blocked change is no error.
 fn ask(folder: &Utf8Path, arguments: &[&str], change: &str) -> Result<Value> {
-    let mut command = Command::new("openspec");
-    command
-        .args(arguments)
-        .args([&format!("--change={change}"), "--json"])
-        .current_dir(folder)
-        .env("OPENSPEC_TELEMETRY", "0");
-    let output = command
-        .stdin(Stdio::null())
-        .output()
-        .context("cannot run openspec; install it with `npm install -g @fission-ai/openspec`")?;
-    let answer: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
-    if !output.status.success() {
-        bail!(
-            "openspec {} failed: {}{}",
-            arguments[0],
-            text(&answer["status"][0]["message"]),
-            String::from_utf8_lossy(&output.stderr).trim()
-        );
+    let program = which::which("openspec").ok();
+    let program = program.context("cannot run openspec; install it with `npm install -g @fission-ai/openspec`")?;
+    let mut command = Command::new(std::path::absolute(program)?);
+    command.args(arguments).args([&format!("--change={change}"), "--json"]);
+    command.current_dir(folder).env("OPENSPEC_TELEMETRY", "0");
+    let ran = capture::run(&command, TIMEOUT).with_context(|| format!("openspec {} failed", arguments[0]))?;
+    let answer = json::parse(&ran.stdout).unwrap_or_default();
+    if ran.code != 0 {
+        bail!("openspec {} failed: {}{}", arguments[0], text(&answer["status"][0]["message"]), ran.stderr);
     }
-    // It searches upward, and might find another project's plan.
+    ensure!(answer.is_object(), "openspec {} printed no JSON; see whether it runs here", arguments[0]);
+    // OpenSpec searches upward, and might find another project's plan.
     ensure!(
         answer["root"]["path"].as_str().is_none_or(|root| root == folder),
         "{folder} has no openspec folder of its own; is it ignored by git?"
@@ -105,7 +100,7 @@ pub fn require_ready(folder: &Utf8Path, change: &str) -> Result<()> {
     Ok(())
 }
 
-/// `openspec archive --yes` would archive a change with open tasks.
+/// Fails for a change with open tasks, which `openspec archive --yes` would archive all the same.
 pub fn require_all_ticked(folder: &Utf8Path, change: &str) -> Result<()> {
     let answer = ask(folder, &["instructions", "apply"], change)?;
     ensure!(
@@ -128,63 +123,63 @@ pub fn baseline(project: &Utf8Path) -> Result<BTreeMap<String, String>> {
         let path = Utf8PathBuf::try_from(entry.into_path())?;
         hashes.insert(
             path.strip_prefix(project)?.to_string(),
-            Digest::of(&files::read_bounded(&path, limits::FILE_BYTES)?).short(),
+            Digest::of(&files::read_input(&path, limits::FILE_BYTES)?).short(),
         );
     }
     Ok(hashes)
 }
 
 /// Fails unless the check holds. Returns the change that the task turned out to be about.
-pub fn check(project: &Utf8Path, check: Check, task: &Task) -> Result<Option<String>> {
-    let (before, now) = (task.work.baseline.clone().unwrap_or_default(), baseline(project)?);
-    let is_in = |path: &&String| {
-        task.request.change.as_ref().is_none_or(|change| files::below(&folder_of(change), path).is_some())
+pub fn check(project: &Utf8Path, check: Check, task: &Task) -> Result<String> {
+    let (mut before, mut now) = (task.work.baseline.clone().unwrap_or_default(), baseline(project)?);
+    let change = match &task.request.change {
+        Some(change) => change.clone(),
+        None => {
+            let added = now.keys().find(|path| !before.contains_key(*path));
+            added.and_then(|path| path.split('/').nth(2)).context("no new change is in openspec/changes")?.into()
+        }
     };
-    let added = now.keys().filter(is_in).find(|path| !before.contains_key(*path));
-    let change = task
-        .request
-        .change
-        .clone()
-        .or_else(|| Some(added?.split('/').nth(2)?.into()))
-        .context("no new change is in openspec/changes")?;
+    let folder = folder_of(&change);
+    for hashes in [&mut before, &mut now] {
+        hashes.retain(|path, _| files::below(&folder, path).is_some());
+    }
     match check {
-        Check::NewArtifact => ensure!(added.is_some(), "the change `{change}` has no new artifact"),
-        Check::PlanChanged => {
-            let plan = |files: &BTreeMap<String, String>| {
-                files
-                    .iter()
-                    .filter(|(path, _)| is_in(path))
-                    .map(|(path, hash)| format!("{path}{hash}"))
-                    .collect::<Vec<_>>()
-            };
-            ensure!(plan(&before) != plan(&now), "the plan of `{change}` has not changed");
+        Check::NewArtifact => {
+            ensure!(now.keys().any(|path| !before.contains_key(path)), "the change `{change}` has no new artifact");
         }
-        Check::PlanComplete => {
-            let status = ask(project, &["status"], &change)?;
-            let lacking = items(&status["artifacts"])
-                .iter()
-                .filter(|artifact| artifact["status"] != "done" && artifact["status"] != "skipped");
-            ensure!(
-                status["isPlanningComplete"] == true,
-                "the plan of `{change}` lacks {}",
-                lacking.map(|artifact| text(&artifact["id"])).collect::<Vec<_>>().join(", ")
-            );
-            // OpenSpec counts an empty file as done.
-            let nothing = Digest::of(b"").short();
-            let empty = now.iter().find(|(path, hash)| {
-                **hash == nothing && path.starts_with(&format!("{}/", folder_of(&change))) && path.ends_with(".md")
-            });
-            ensure!(empty.is_none(), "{} is empty", empty.map_or("", |(path, _)| path));
-        }
-        Check::Archived => {
-            let mut archived = files::entries(&project.join("openspec/changes/archive"));
-            let is_there = archived.any(|folder| is_archive_of(folder.file_name().unwrap_or_default(), &change));
-            ensure!(
-                is_there && !project.join(folder_of(&change)).exists(),
-                "the change `{change}` is not in openspec/changes/archive"
-            );
-        }
+        Check::PlanChanged => ensure!(before != now, "the plan of `{change}` has not changed"),
+        Check::PlanComplete => require_complete_plan(project, &change, &now)?,
+        Check::Archived => require_archived(project, &change)?,
         Check::Claims | Check::Files => {}
     }
-    Ok(Some(change))
+    Ok(change)
+}
+
+fn require_complete_plan(project: &Utf8Path, change: &str, hashes: &BTreeMap<String, String>) -> Result<()> {
+    let status = ask(project, &["status"], change)?;
+    let mut lacking = Vec::new();
+    for artifact in items(&status["artifacts"]) {
+        if artifact["status"] != "done" && artifact["status"] != "skipped" {
+            lacking.push(text(&artifact["id"]));
+        }
+    }
+    ensure!(status["isPlanningComplete"] == true, "the plan of `{change}` lacks {}", lacking.join(", "));
+    // OpenSpec counts an empty file as done.
+    let hash_of_nothing = Digest::of(b"").short();
+    for (path, hash) in hashes {
+        if path.ends_with(".md") && *hash == hash_of_nothing {
+            bail!("{path} is empty");
+        }
+    }
+    Ok(())
+}
+
+fn require_archived(project: &Utf8Path, change: &str) -> Result<()> {
+    let mut archived = files::entries(&project.join("openspec/changes/archive"));
+    let is_in_archive = archived.any(|folder| is_archive_of(folder.file_name().unwrap_or_default(), change));
+    let is_still_open = project.join(folder_of(change)).exists();
+    if !is_in_archive || is_still_open {
+        bail!("the change `{change}` is not in openspec/changes/archive");
+    }
+    Ok(())
 }

@@ -14,7 +14,7 @@ use crate::error::hinted;
 use crate::{limits, platform, text};
 
 impl Queue {
-    /// A guard against accidents. What stops a worker that means harm is its confinement.
+    /// Fails inside a task's worker or workspace. This guards against accidents: what stops a worker that means harm is its confinement.
     pub fn require_person(&self, what: &str) -> Result<()> {
         if self.is_in_a_worker {
             return Err(hinted(
@@ -166,7 +166,7 @@ impl Queue {
         // A stuck coder's work and a person's own edits are not frozen yet.
         let mut change = task.newest_commit()?.clone();
         if workspace.is_open()? {
-            change = workspace.freeze()?.map_or_else(|| task.base().cloned(), Ok)?;
+            change = workspace.freeze()?.unwrap_or(task.base()?.clone());
         }
         workspace.save_change(&change)?;
         let base = self.snapshot(&repository, &Project::find(&self.places.project.base)?, task)?;

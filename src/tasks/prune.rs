@@ -22,6 +22,13 @@ pub struct Pruned {
     pub saved_work: Option<SavedWork>,
 }
 
+impl Pruned {
+    /// Says where each piece of work was saved.
+    pub fn notices(&self) -> impl Iterator<Item = &str> {
+        self.saved.iter().map(|(_, saved)| saved).chain(&self.orphans).map(|saved| &*saved.notice)
+    }
+}
+
 #[derive(serde::Serialize)]
 pub struct SavedWork {
     pub folder: Utf8PathBuf,
@@ -44,8 +51,8 @@ impl Queue {
         let _lock = self.lock("decisions")?;
         let activity = self.activity()?;
         for task in self.store.tasks()? {
-            let goes = if named.is_empty() { task.state.is_closed() } else { named.contains(&task.id) };
-            if !goes || !task.is_finished() {
+            let is_chosen = if named.is_empty() { task.state.is_closed() } else { named.contains(&task.id) };
+            if !is_chosen || !task.is_finished() {
                 continue;
             }
             match self.put_away(&task) {

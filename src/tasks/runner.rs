@@ -8,18 +8,19 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 
 use super::activity::Activity;
-use super::model::{Job, JobState, Owner, Step, TaskId, TimelineEntry};
+use super::flow::Holder;
+use super::model::{Job, Owner, Step, TaskId, TimelineEntry};
 use super::settings::Settings;
 use super::store::POLL;
 use super::worker::Worker;
-use super::{Queue, STORE_FILE, WORKER_VARIABLE, approval, random_token};
+use super::{Queue, STORE_FILE, WORKER_VARIABLE, approval, is_locked, random_token};
 use crate::{files, platform};
 
 /// How often to look for dead runners and changed settings while the store is quiet.
 const PATROL: Duration = Duration::from_millis(500);
 
 pub trait Audience: Sync {
-    fn event(&self, event: &TimelineEntry);
+    fn event(&self, event: TimelineEntry);
     /// Called when a job starts. What it returns hears of the job's progress, and is dropped when the job ends.
     fn follow(&self, job: &Job) -> Box<dyn Fn(&str) + Sync + '_>;
     fn trouble(&self, error: &anyhow::Error);
@@ -35,7 +36,7 @@ pub enum OnTrouble {
 pub struct Runner<'a> {
     queue: &'a Queue,
     name: String,
-    /// The system releases it when this process ends, however it ends.
+    /// Shows that this runner is alive. The system releases it when this process ends, however it ends.
     _lock: File,
     /// While one connection stays open, a job that closes its own does not wait for the disk.
     _activity: Activity,
@@ -57,8 +58,6 @@ impl<'a> Runner<'a> {
     ) -> Result<()> {
         let store = &self.queue.store;
         let mut last_event = store.last_event()?;
-        let mut tell =
-            || store.events_since(&mut last_event).map(|events| events.iter().for_each(|event| audience.event(event)));
         // A job that ends wakes the runner at once, so that its task's next step does not wait for the next poll.
         let runner = &std::thread::current();
         std::thread::scope(|scope| {
@@ -67,33 +66,24 @@ impl<'a> Runner<'a> {
                 let (revision, looked) = (store.revision()?, Instant::now());
                 let mut can_move = true;
                 match self.claim(tasks) {
-                    Ok(Claim::Job(job, settings)) => {
+                    Ok(Next::Job(job, settings)) => {
                         let queue = self.queue.reopen()?;
                         workers.push(scope.spawn(move || {
-                            let on_progress = &*audience.follow(&job);
-                            let worker = Worker {
-                                queue: &queue,
-                                job: (*job).clone(),
-                                settings: &settings,
-                                interrupted,
-                                on_progress,
-                            };
-                            let result = worker.run();
+                            let result = work_on(&queue, &job, &settings, interrupted, audience);
                             runner.unpark();
-                            result.map_err(|error| (error, job))
+                            (job, result)
                         }));
                         continue;
                     }
-                    Ok(Claim::Later) => {}
-                    Ok(Claim::Nothing) => can_move = false,
-                    Err(error) if on_trouble == OnTrouble::KeepTrying || !workers.is_empty() => {
-                        audience.trouble(&error)
-                    }
-                    Err(error) => return Err(error),
+                    Ok(Next::Later) => {}
+                    Ok(Next::Nothing) => can_move = false,
+                    Err(error) if on_trouble == OnTrouble::Stop && workers.is_empty() => return Err(error),
+                    Err(error) => audience.trouble(&error),
                 }
-                tell()?;
+                self.tell_events(&mut last_event, audience)?;
                 for worker in workers.extract_if(.., |worker| worker.is_finished()) {
-                    if let Err((error, job)) = worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)) {
+                    let (job, result) = worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+                    if let Err(error) = result {
                         audience.trouble(&error);
                         self.queue.requeue(&job)?;
                     }
@@ -109,7 +99,15 @@ impl<'a> Runner<'a> {
             }
             Ok(())
         })?;
-        tell()
+        self.tell_events(&mut last_event, audience)
+    }
+
+    /// Tells of the events after the one numbered `last`, which becomes the newest's number.
+    fn tell_events(&self, last: &mut i64, audience: &impl Audience) -> Result<()> {
+        for event in self.queue.store.events_since(last)? {
+            audience.event(event);
+        }
+        Ok(())
     }
 
     /// Watches the queue until it is interrupted, and claims nothing. Whenever a job could start, it calls `serve`,
@@ -125,14 +123,14 @@ impl<'a> Runner<'a> {
         while !interrupted.load(Relaxed) {
             let (revision, looked) = (store.revision()?, Instant::now());
             let found = self.prepare().and_then(|(settings, steps)| store.read(|| self.look(&[], &settings, &steps)));
-            store.events_since(&mut last_event)?.iter().for_each(|event| audience.event(event));
+            self.tell_events(&mut last_event, audience)?;
             match found {
-                Ok(Claim::Job(..)) => {
+                Ok(Next::Job(..)) => {
                     serve()?;
                     // The other runner has told of these.
                     last_event = store.last_event()?;
                 }
-                Ok(Claim::Later | Claim::Nothing) => {}
+                Ok(Next::Later | Next::Nothing) => {}
                 Err(error) => audience.trouble(&error),
             }
             self.wait_for_news(revision, looked, interrupted)?;
@@ -161,31 +159,36 @@ impl<'a> Runner<'a> {
     }
 
     /// What could be claimed now. The caller holds a transaction.
-    fn look(&self, tasks: &[TaskId], settings: &Settings, steps: &[Step]) -> Result<Claim> {
+    fn look(&self, tasks: &[TaskId], settings: &Settings, steps: &[Step]) -> Result<Next> {
         let (queue, store) = (self.queue, &self.queue.store);
-        let running: Vec<_> = store.held_jobs()?.into_iter().filter(|job| job.state == JobState::Running).collect();
-        let pooled = running.iter().filter(|job| matches!(job.owner, Some(Owner::Runner(_)))).count();
-        let is_ours = |job: &&Job| tasks.is_empty() || tasks.contains(&job.task);
-        let has_pause = store.paused_tasks()?.iter().any(|task| tasks.is_empty() || tasks.contains(&task.id));
-        Ok(match store.oldest_queued(steps, tasks)? {
-            Some(job) if pooled < settings.max_parallel => Claim::Job(Box::new(job), Box::new(settings.clone())),
-            None if !has_pause && !running.iter().filter(is_ours).any(|job| queue.is_alive(job)) => Claim::Nothing,
-            _ => Claim::Later,
-        })
+        let running = store.running_jobs()?;
+        if let Some(job) = store.oldest_queued(steps, tasks)? {
+            let pooled = running.iter().filter(|job| matches!(job.owner, Some(Owner::Runner(_)))).count();
+            if pooled >= settings.max_parallel {
+                return Ok(Next::Later);
+            }
+            return Ok(Next::Job(Box::new(job), Box::new(settings.clone())));
+        }
+        let is_served = |task: TaskId| tasks.is_empty() || tasks.contains(&task);
+        let is_at_work = |job: &Job| is_served(job.task) && queue.holder_of(Some(job)) != Holder::SilentAgent;
+        if running.iter().any(is_at_work) || store.paused_tasks()?.iter().any(|task| is_served(task.id)) {
+            return Ok(Next::Later);
+        }
+        Ok(Next::Nothing)
     }
 
-    fn claim(&self, tasks: &[TaskId]) -> Result<Claim> {
+    fn claim(&self, tasks: &[TaskId]) -> Result<Next> {
         let (queue, store) = (self.queue, &self.queue.store);
         let (settings, steps) = self.prepare()?;
-        let look = || self.look(tasks, &settings, &steps);
         // Most looks find nothing, and need not hold up any writer.
-        if let nothing_now @ (Claim::Later | Claim::Nothing) = store.read(look)? {
-            return Ok(nothing_now);
+        let next = store.read(|| self.look(tasks, &settings, &steps))?;
+        if !matches!(next, Next::Job(..)) {
+            return Ok(next);
         }
-        store.write(|| match look()? {
-            Claim::Job(job, settings) => {
+        store.write(|| match self.look(tasks, &settings, &steps)? {
+            Next::Job(job, settings) => {
                 let claimed = queue.claim(*job, Owner::Runner(self.name.clone()), "headless")?;
-                Ok(Claim::Job(Box::new(claimed), settings))
+                Ok(Next::Job(Box::new(claimed), settings))
             }
             other => Ok(other),
         })
@@ -193,20 +196,33 @@ impl<'a> Runner<'a> {
 
     /// Ends the workers of dead runners, and queues their jobs again.
     fn take_over(&self) -> Result<()> {
-        for job in self.queue.store.held_jobs()?.iter().filter(|job| job.state == JobState::Running) {
+        for job in self.queue.store.running_jobs()? {
             let Some(Owner::Runner(name)) = &job.owner else { continue };
-            let path = self.queue.lock_file(&lock_name(name))?;
-            if *name != self.name && File::open(&path).map_or(true, |lock| lock.try_lock_shared().is_ok()) {
-                let _one_at_a_time = self.queue.lock("take-over")?;
-                if self.queue.store.job(job.id)?.token == job.token {
-                    platform::process::end_marked(WORKER_VARIABLE, &self.queue.mark(job));
-                    self.queue.requeue(job)?;
-                }
-                files::remove_optional(&path)?;
+            let lock = self.queue.lock_file(&lock_name(name))?;
+            if *name == self.name || is_locked(&lock) {
+                continue;
             }
+            let _one_at_a_time = self.queue.lock("take-over")?;
+            // Another runner may have taken it over during the wait for that lock.
+            if self.queue.store.find_job(job.id)?.is_some_and(|stored| stored.token == job.token) {
+                platform::process::end_marked(WORKER_VARIABLE, &self.queue.mark(&job));
+                self.queue.requeue(&job)?;
+            }
+            files::remove_optional(&lock)?;
         }
         Ok(())
     }
+}
+
+fn work_on(
+    queue: &Queue,
+    job: &Job,
+    settings: &Settings,
+    interrupted: &AtomicBool,
+    audience: &impl Audience,
+) -> Result<()> {
+    let on_progress = audience.follow(job);
+    Worker { queue, job: job.clone(), settings, interrupted, on_progress: &*on_progress }.run()
 }
 
 impl Drop for Runner<'_> {
@@ -217,14 +233,15 @@ impl Drop for Runner<'_> {
     }
 }
 
-enum Claim {
+/// What a runner can do next.
+enum Next {
     Job(Box<Job>, Box<Settings>),
     /// Something is running or paused, or the pool is full.
     Later,
     Nothing,
 }
 
-/// The name comes from the store, so it is hashed into one that cannot leave the folder.
+/// A runner's name comes from the store, so it is hashed into one that cannot leave the folder.
 fn lock_name(runner: &str) -> String {
     format!("runner-{}", files::Digest::of(runner.as_bytes()).short())
 }

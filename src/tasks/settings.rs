@@ -51,7 +51,7 @@ impl Queue {
 
     fn add_settings(&self, settings: &mut Settings, site: &Site, commands_folder: &Utf8Path) -> Result<()> {
         let Some(config) = Config::load(site)?.dispatch else { return Ok(()) };
-        // It runs unconfined and with no approval, so a repository must not name it.
+        // The command runs unconfined and with no approval, so a repository must not name it.
         if config.notify.is_some() && site.scope == Scope::Project {
             return Err(hinted(
                 format!("{}/g-stack.toml sets `notify`, which only you can", site.base),

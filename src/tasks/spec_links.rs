@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
 
@@ -31,7 +31,7 @@ struct Links {
     links: Vec<serde_json::Value>,
 }
 
-/// Ranges are one-based and inclusive.
+/// Ties lines of a changed file to lines of the plan. Ranges are one-based and inclusive.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Link {
@@ -61,18 +61,22 @@ type Plan = BTreeMap<String, Vec<String>>;
 pub fn attach(repository: &Repository, prefix: &Utf8Path, task: &Task, files: &mut [FileDiff]) -> Result<Vec<String>> {
     let plan = read_plan(repository, prefix, task)?;
     let mut notices = Vec::new();
-    match task.work.spec_links.as_deref().map_or(Ok(Vec::new()), parse) {
-        Ok(links) => {
-            for (link, number) in links.into_iter().zip(1..) {
-                if let Err(error) = add(link, &plan, prefix, files) {
-                    notices.push(format!("spec link {number} is dropped: {error}"));
-                }
-            }
+    let mut links = Vec::new();
+    if let Some(written) = &task.work.spec_links {
+        match parse(written) {
+            Ok(parsed) => links = parsed,
+            Err(error) => notices.push(format!("{SPEC_LINKS_FILE} is dropped: {error:#}")),
         }
-        Err(error) => notices.push(format!("{SPEC_LINKS_FILE} is dropped: {error:#}")),
+    }
+    for (link, number) in links.into_iter().zip(1..) {
+        if let Err(error) = add(link, &plan, prefix, files) {
+            notices.push(format!("spec link {number} is dropped: {error}"));
+        }
     }
     if !plan.is_empty() && files.iter().all(|file| file.quotes.is_empty()) {
-        files.iter_mut().filter(|file| !file.path.contains("openspec/")).for_each(|file| suggest(file, &plan));
+        for file in files.iter_mut().filter(|file| !file.path.contains("openspec/")) {
+            file.quotes = suggestions(file, &plan);
+        }
     }
     Ok(notices)
 }
@@ -83,8 +87,9 @@ fn read_plan(repository: &Repository, prefix: &Utf8Path, task: &Task) -> Result<
     let (base, folder) = (task.base()?, prefix.join(openspec::folder_of(change)));
     let paths = repository.git(&["ls-tree", "-r", "-z", "--name-only", base, "--", folder.as_str()]).text()?;
     for path in paths.split_terminator('\0').filter(|path| crate::pack::markdown::is_markdown(path)) {
-        let text = repository.git(&["cat-file", "blob", &format!("{base}:{path}")]).text()?;
-        plan.insert(Utf8Path::new(path).strip_prefix(prefix)?.to_string(), text.lines().map(String::from).collect());
+        let text = repository.text(&format!("{base}:{path}")).with_context(|| format!("cannot read {path}"))?;
+        let lines = crate::text::without_bom(&text).lines().map(String::from).collect();
+        plan.insert(Utf8Path::new(path).strip_prefix(prefix)?.to_string(), lines);
     }
     Ok(plan)
 }
@@ -99,17 +104,16 @@ fn parse(written: &str) -> Result<Vec<serde_json::Value>> {
 
 fn add(link: serde_json::Value, plan: &Plan, prefix: &Utf8Path, files: &mut [FileDiff]) -> Result<()> {
     let link: Link = serde_json::from_value(link)?;
-    let file = files.iter_mut().find(|file| file.path == prefix.join(&link.file).as_str());
-    let file = file
-        .filter(|file| file.changes(link.side, &(link.start..=link.end)))
-        .with_context(|| format!("nothing changed in {} there", link.file))?;
+    let path = prefix.join(&link.file);
+    let is_linked = |file: &FileDiff| file.path == path.as_str() && file.changes(link.side, &(link.start..=link.end));
+    let Some(file) = files.iter_mut().find(|file| is_linked(file)) else {
+        bail!("nothing changed in {} there", link.file);
+    };
     let lines = plan.get(&link.spec).with_context(|| format!("{} is no Markdown file of the plan", link.spec))?;
-    let quoted = link
-        .spec_start
-        .checked_sub(1)
-        .and_then(|start| lines.get(start..link.spec_end))
-        .filter(|lines| !lines.is_empty());
-    let quoted = quoted.with_context(|| format!("{} has no such lines", link.spec))?;
+    if link.spec_start == 0 || link.spec_start > link.spec_end || link.spec_end > lines.len() {
+        bail!("{} has no such lines", link.spec);
+    }
+    let quoted = &lines[link.spec_start - 1..link.spec_end];
     ensure!(quoted.len() <= LINES_A_QUOTE, "it quotes more than the limit of {LINES_A_QUOTE} lines");
     ensure!(file.quotes.len() < QUOTES_A_FILE, "{} has the limit of {QUOTES_A_FILE} quotes already", link.file);
     file.quotes.push(Quote { text: quoted.join("\n"), link, suggested: false });
@@ -117,34 +121,39 @@ fn add(link: serde_json::Value, plan: &Plan, prefix: &Utf8Path, files: &mut [Fil
 }
 
 /// Lines of the plan that name the file, or an identifier on one of its changed lines.
-fn suggest(file: &mut FileDiff, plan: &Plan) {
-    fn identifiers(line: &str) -> impl Iterator<Item = &str> {
-        let is_compound = |word: &&str| {
-            word.len() > 4
-                && (word.contains('_')
-                    || (word.chars().skip(1).any(char::is_uppercase) && word.chars().any(char::is_lowercase)))
-        };
-        line.split(|c: char| !c.is_alphanumeric() && c != '_').filter(is_compound)
+fn suggestions(file: &FileDiff, plan: &Plan) -> Vec<Quote> {
+    let mut quotes = Vec::new();
+    let Some(first) = file.changed_lines().next() else { return quotes };
+    let changed: BTreeSet<_> = file.changed_lines().flat_map(|line| identifiers(line.text)).collect();
+    let name = files::split(&file.path).1;
+    for (spec, lines) in plan {
+        for (text, number) in lines.iter().zip(1..) {
+            if !text.contains(name) && !identifiers(text).any(|word| changed.contains(word)) {
+                continue;
+            }
+            let link = Link {
+                file: file.path.clone(),
+                side: first.side,
+                start: first.number,
+                end: first.number,
+                spec: spec.clone(),
+                spec_start: number,
+                spec_end: number,
+            };
+            quotes.push(Quote { link, text: text.clone(), suggested: true });
+            if quotes.len() == SUGGESTIONS_A_FILE {
+                return quotes;
+            }
+        }
     }
-    let changed: BTreeSet<_> = file.changed_lines().flat_map(|(.., text)| identifiers(text)).collect();
-    let Some((side, start, _)) = file.changed_lines().next() else { return };
-    let lines =
-        plan.iter().flat_map(|(spec, lines)| lines.iter().zip(1..).map(move |(text, number)| (spec, number, text)));
-    let mentions = lines.filter(|(.., text)| {
-        text.contains(files::split(&file.path).1) || identifiers(text).any(|word| changed.contains(word))
-    });
-    let quote = |(spec, number, text): (&String, usize, &String)| Quote {
-        link: Link {
-            file: file.path.clone(),
-            side,
-            start,
-            end: start,
-            spec: spec.clone(),
-            spec_start: number,
-            spec_end: number,
-        },
-        text: text.clone(),
-        suggested: true,
+    quotes
+}
+
+/// The words of a line that are joined from several, as `say_hello` and `sayHello` are. Plain words would match prose.
+fn identifiers(line: &str) -> impl Iterator<Item = &str> {
+    let is_joined = |word: &&str| {
+        let is_camel_case = word.chars().skip(1).any(char::is_uppercase) && word.chars().any(char::is_lowercase);
+        word.len() > 4 && (word.contains('_') || is_camel_case)
     };
-    file.quotes = mentions.take(SUGGESTIONS_A_FILE).map(quote).collect();
+    line.split(|c: char| !c.is_alphanumeric() && c != '_').filter(is_joined)
 }

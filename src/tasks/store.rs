@@ -7,7 +7,7 @@ use rusqlite::{OptionalExtension, params};
 
 use super::database::Database;
 pub use super::database::POLL;
-use super::model::{Attachment, Job, JobId, JobState, Step, TaskId, TimelineEntry, name_of};
+use super::model::{AttachedAgent, Job, JobId, JobState, Step, TaskId, TimelineEntry, name_of};
 use super::task::Task;
 use crate::error::hinted;
 use crate::{limits, text};
@@ -33,7 +33,7 @@ pub struct Rows {
     tasks: Task,
     jobs: Job,
     events: TimelineEntry,
-    attachments: Attachment,
+    attachments: AttachedAgent,
 }
 
 pub struct Store(Database);
@@ -92,22 +92,21 @@ impl Store {
     }
 
     pub fn save_task(&self, task: &Task) -> Result<()> {
-        Ok(self
-            .0
-            .execute("UPDATE tasks SET data = ? WHERE id = ?", params![serde_json::to_string(task)?, task.id.0])
-            .map(drop)?)
+        self.0.execute("UPDATE tasks SET data = ? WHERE id = ?", params![serde_json::to_string(task)?, task.id.0])?;
+        Ok(())
     }
 
     pub fn delete_task(&self, id: TaskId) -> Result<()> {
-        // A draft that belongs to a task has its id as the second word of its name.
-        let drafts = "DELETE FROM drafts WHERE substr(name, instr(name, ' ') + 1) || ' ' LIKE 't' || ? || ' %'";
-        let statements = [
-            drafts,
+        for statement in [
+            // A draft that belongs to a task has its id as the second word of its name.
+            "DELETE FROM drafts WHERE substr(name, instr(name, ' ') + 1) || ' ' LIKE 't' || ? || ' %'",
             "DELETE FROM tasks WHERE id = ?",
             "DELETE FROM jobs WHERE task = ?",
             "DELETE FROM events WHERE task = ?",
-        ];
-        Ok(statements.iter().try_for_each(|statement| self.0.execute(statement, [id.0]).map(drop))?)
+        ] {
+            self.0.execute(statement, [id.0])?;
+        }
+        Ok(())
     }
 
     pub fn job(&self, id: JobId) -> Result<Job> {
@@ -122,18 +121,18 @@ impl Store {
         self.0.rows("SELECT data FROM jobs WHERE task = ? ORDER BY id", [task.0])
     }
 
-    /// A task has at most one.
+    /// The task's job that is queued or claimed. It has at most one.
     pub fn open_job(&self, task: TaskId) -> Result<Option<Job>> {
-        Ok(self
-            .0
-            .rows(
-                "SELECT data FROM jobs WHERE task = ? AND +state IN ('queued', 'running', 'awaiting-input')",
-                [task.0],
-            )?
-            .pop())
+        // The `+` keeps SQLite from using the index of states, which would go through every queued job.
+        let query = "SELECT data FROM jobs WHERE task = ? AND +state IN ('queued', 'running', 'awaiting-input')";
+        Ok(self.0.rows(query, [task.0])?.pop())
     }
 
-    /// Those that someone has claimed and not ended.
+    pub fn running_jobs(&self) -> Result<Vec<Job>> {
+        self.0.rows("SELECT data FROM jobs WHERE state = 'running'", [])
+    }
+
+    /// The jobs that someone has claimed and not ended.
     pub fn held_jobs(&self) -> Result<Vec<Job>> {
         self.0.rows("SELECT data FROM jobs WHERE state IN ('running', 'awaiting-input')", [])
     }
@@ -188,15 +187,12 @@ impl Store {
     }
 
     pub fn save_job(&self, job: &Job) -> Result<()> {
-        Ok(self
-            .0
-            .execute(
-                "UPDATE jobs SET state = ?, data = ? WHERE id = ?",
-                params![name_of(job.state), serde_json::to_string(job)?, job.id.0],
-            )
-            .map(drop)?)
+        let row = params![name_of(job.state), serde_json::to_string(job)?, job.id.0];
+        self.0.execute("UPDATE jobs SET state = ?, data = ? WHERE id = ?", row)?;
+        Ok(())
     }
 
+    /// Adds a line to a task's timeline. A long text is cut.
     pub fn log(&self, task: TaskId, kind: &str, text: &str) -> Result<()> {
         let event = TimelineEntry {
             time: Timestamp::now(),
@@ -267,22 +263,18 @@ impl Store {
         Ok(self.0.query_row("SELECT coalesce(max(id), 0) FROM events", [], |row| row.get(0))?)
     }
 
-    pub fn attachment(&self, id: &str) -> Result<Option<Attachment>> {
+    pub fn agent(&self, id: &str) -> Result<Option<AttachedAgent>> {
         Ok(self.0.rows("SELECT data FROM attachments WHERE id = ?", [id])?.pop())
     }
 
-    pub fn attachments(&self) -> Result<Vec<Attachment>> {
+    pub fn agents(&self) -> Result<Vec<AttachedAgent>> {
         self.0.rows("SELECT data FROM attachments", [])
     }
 
-    pub fn save_attachment(&self, attachment: &Attachment) -> Result<()> {
-        Ok(self
-            .0
-            .execute(
-                "INSERT OR REPLACE INTO attachments VALUES (?, ?)",
-                params![attachment.id, serde_json::to_string(attachment)?],
-            )
-            .map(drop)?)
+    pub fn save_agent(&self, agent: &AttachedAgent) -> Result<()> {
+        let row = params![agent.id, serde_json::to_string(agent)?];
+        self.0.execute("INSERT OR REPLACE INTO attachments VALUES (?, ?)", row)?;
+        Ok(())
     }
 
     /// What a person has typed on the board and not sent, by the name of its field.
@@ -291,11 +283,11 @@ impl Store {
     }
 
     pub fn save_draft(&self, name: &str, text: &str) -> Result<()> {
-        let statement = if text.is_empty() {
-            "DELETE FROM drafts WHERE name = ?1 AND ?2 = ''"
+        if text.is_empty() {
+            self.0.execute("DELETE FROM drafts WHERE name = ?", [name])?;
         } else {
-            "INSERT OR REPLACE INTO drafts VALUES (?1, ?2)"
-        };
-        Ok(self.0.execute(statement, [name, text]).map(drop)?)
+            self.0.execute("INSERT OR REPLACE INTO drafts VALUES (?, ?)", [name, text])?;
+        }
+        Ok(())
     }
 }

@@ -15,7 +15,7 @@ use super::spending::Spending;
 #[serde(rename_all = "camelCase")]
 pub struct Task {
     pub id: TaskId,
-    /// Ids start again in a new store, so the name of a workspace holds this too.
+    /// A random word for the name of its workspace, since ids start again in a new store.
     pub nonce: String,
     pub request: Request,
     pub state: State,
@@ -26,7 +26,7 @@ pub struct Task {
     pub passed: Option<Work>,
     /// The commit that `task diff` last printed.
     pub shown: Option<ObjectId>,
-    /// That of all its jobs.
+    /// What all its jobs have used.
     pub usage: Option<Spending>,
 }
 
@@ -65,7 +65,7 @@ pub struct Request {
     pub title: String,
     pub brief: String,
     pub action: String,
-    /// Its OpenSpec change.
+    /// The name of the OpenSpec change that the task belongs to.
     pub change: Option<String>,
     /// The task that has to be applied first.
     pub after: Option<TaskId>,
@@ -94,7 +94,7 @@ pub enum State {
         step: Step,
         question: Question,
     },
-    /// It cannot go on by itself. `step` is where it would.
+    /// It cannot go on by itself. A retry would start `step`.
     Stuck {
         step: Step,
         why: String,

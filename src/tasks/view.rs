@@ -3,19 +3,17 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::attach::SILENCE;
 use super::flow::{Decision, Holder};
-use super::model::{Connection, ConnectionStatus, Job, JobState, Owner, Step, TaskId, TimelineEntry};
+use super::model::{Job, JobState, Step, TaskId, TimelineEntry};
+use super::presence::AgentState;
 use super::repository::ObjectId;
 use super::spending::Spending;
 use super::task::{Phase, State, Task};
 use super::{Queue, actions, workspace};
-
-const MCP_EVIDENCE: SignedDuration = SignedDuration::from_mins(5);
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -49,7 +47,7 @@ pub struct Summary {
     /// When it goes on after a rate limit.
     #[schemars(with = "Option<String>")]
     pub paused_until: Option<Timestamp>,
-    /// That of all its headless workers, as their backends report it.
+    /// What all its headless workers have used, as their backends report it.
     pub usage: Option<Spending>,
 }
 
@@ -156,29 +154,6 @@ pub struct Detail {
     pub events: Vec<TimelineEntry>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum AgentState {
-    AwaitingAnswer,
-    Working,
-    Ready,
-    Connected,
-    NotResponding,
-    Unattached,
-}
-
-/// The most active attachment.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Agent {
-    pub state: AgentState,
-    pub name: Option<String>,
-    pub heartbeat: Option<Timestamp>,
-    /// `None` is unknown: there is no fresh evidence.
-    pub connected_mcps: Option<usize>,
-    pub mcps: Vec<Connection>,
-}
-
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Counts {
@@ -206,13 +181,12 @@ impl Queue {
         let unserved = self.unserved_steps()?;
         self.store.read(|| {
             let open: HashMap<_, _> = self.store.open_jobs()?.into_iter().map(|job| (job.task, job)).collect();
-            Ok(self
-                .store
-                .tasks()?
-                .into_iter()
-                .map(|task| (open.get(&task.id), task))
-                .map(|(open, task)| Summary::new(self, task, open, &unserved))
-                .collect())
+            let mut summaries = Vec::new();
+            for task in self.store.tasks()? {
+                let open_job = open.get(&task.id);
+                summaries.push(Summary::new(self, task, open_job, &unserved));
+            }
+            Ok(summaries)
         })
     }
 
@@ -254,40 +228,5 @@ impl Queue {
             running: count(JobState::Running)?,
             awaiting_input: count(JobState::AwaitingInput)?,
         })
-    }
-
-    pub fn agent(&self) -> Result<Agent> {
-        let (now, held) = (Timestamp::now(), self.store.held_jobs()?);
-        let agents = self.store.attachments()?.into_iter().map(|attachment| {
-            let job = held.iter().find(|job| job.owner == Some(Owner::Agent(attachment.id.clone())));
-            let state = match job.map(|job| job.state) {
-                _ if now.duration_since(attachment.heartbeat) >= SILENCE => AgentState::NotResponding,
-                Some(JobState::AwaitingInput) => AgentState::AwaitingAnswer,
-                Some(_) => AgentState::Working,
-                None if attachment.waiting_until.is_some_and(|until| until > now) => AgentState::Ready,
-                None => AgentState::Connected,
-            };
-            let is_fresh = |(time, mcps): &(Timestamp, super::model::Mcps)| {
-                mcps.supported && now.duration_since(*time) < MCP_EVIDENCE && state != AgentState::NotResponding
-            };
-            let mcps = attachment.mcps.filter(is_fresh).map(|(_, mcps)| mcps.connections);
-            let connected_mcps =
-                mcps.as_ref().map(|mcps| mcps.iter().filter(|mcp| mcp.status == ConnectionStatus::Connected).count());
-            Agent {
-                state,
-                name: Some(attachment.name),
-                heartbeat: Some(attachment.heartbeat),
-                connected_mcps,
-                mcps: mcps.unwrap_or_default(),
-            }
-        });
-        let unattached = Agent {
-            state: AgentState::Unattached,
-            name: None,
-            heartbeat: None,
-            connected_mcps: None,
-            mcps: Vec::new(),
-        };
-        Ok(agents.min_by_key(|agent| (agent.state, std::cmp::Reverse(agent.heartbeat))).unwrap_or(unattached))
     }
 }

@@ -1,15 +1,15 @@
 //! Follows a headless job while it runs: records its activity, and stops it once the job is taken away.
 
+use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, MutexGuard};
 
 use anyhow::Result;
 use camino::Utf8Path;
 
 use super::Queue;
 use super::activity::{Kind, Recorder};
-use super::model::{Job, JobState};
+use super::model::Job;
 use crate::spawn::Observer;
 use crate::spawn::process::{Tail, Watcher};
 use crate::spawn::progress::Progress;
@@ -30,7 +30,7 @@ impl<'a> Watch<'a> {
         interrupted: &'a AtomicBool,
         on_progress: &'a (dyn Fn(&str) + Sync),
     ) -> Result<Self> {
-        let recorder = Recorder::new(queue, job.task, folder.as_str())?.into();
+        let recorder = Recorder::new(queue, job.task, folder)?.into();
         Ok(Self { queue: queue.reopen()?.into(), recorder, job, interrupted, on_progress })
     }
 
@@ -49,11 +49,9 @@ impl Observer for Watch<'_> {
     /// This is asked many times a second, so it is also when the activity is saved.
     fn should_stop(&self) -> bool {
         self.with_recorder(Recorder::save);
-        let is_lost = |queue: MutexGuard<Queue>| {
-            let is_ours = |now: Job| now.state == JobState::Running && now.token == self.job.token;
-            queue.store.find_job(self.job.id).is_ok_and(|now| !now.is_some_and(is_ours))
-        };
-        self.interrupted.load(Relaxed) || self.queue.lock().is_ok_and(is_lost)
+        // A store that cannot be read just now does not stop the worker.
+        let is_taken_away = self.queue.lock().is_ok_and(|queue| matches!(queue.is_running(self.job), Ok(false)));
+        is_taken_away || self.interrupted.load(Relaxed)
     }
 
     fn progress(&self, backend: &str, tool_calls: usize, _retrying: Option<&str>) {
@@ -65,7 +63,9 @@ impl Observer for Watch<'_> {
     }
 
     fn note(&self, message: &str) {
-        self.queue.lock().ok().and_then(|queue| queue.store.log(self.job.task, "log", message).ok());
+        if let Ok(queue) = self.queue.lock() {
+            queue.store.log(self.job.task, "log", message).ok();
+        }
     }
 }
 

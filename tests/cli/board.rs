@@ -235,6 +235,23 @@ fn a_place_opens_the_tasks_own_lines_and_nothing_outside_the_project() {
 }
 
 #[test]
+fn the_page_is_sent_a_credential_only_in_the_diff_that_adds_it() {
+    let key = format!("ghp_{}", "a1B2c3D4e".repeat(4));
+    let sandbox = Sandbox::with_tasks("");
+    let ask = block(&format!(r#"{{\"question\": \"Is {key} right?\"}}"#));
+    sandbox.workers(&format!("echo {key} > made.txt; answer='Used {key}.'"), &ask);
+    sandbox.add_task("One");
+    sandbox.dispatch().exits(1);
+    let board = Board::start(&sandbox, "");
+    let get = |path: &str| board.json(&format!("GET /api/{path}"), &json!({}));
+    let (state, card, diff) = (get("state"), get("tasks/t1"), get("tasks/t1/diff"));
+    assert_eq!([&state["tasks"][0]["question"], &card["report"]], ["Is [masked] right?", "Used [masked]."]);
+    assert_eq!([state, card].map(|sent| sent.to_string().contains(&key)), [false; 2]);
+    assert_eq!(diff["files"][0]["hunks"], format!("@@ -0,0 +1 @@\n+{key}\n"));
+    assert_eq!(diff["notices"], json!(["the change adds what looks like a credential to made.txt"]));
+}
+
+#[test]
 fn a_killed_board_stops_its_workers_and_the_next_one_carries_on() {
     let sandbox = Sandbox::with_tasks("");
     sandbox.fake("codex", "touch $LOG/started; sleep 600");

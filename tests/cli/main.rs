@@ -67,6 +67,8 @@ mod task_activity;
 mod task_apply;
 mod task_decisions;
 mod task_hand_edits;
+mod task_limits;
+mod task_output;
 mod task_sequences;
 mod task_upgrade;
 mod task_workspaces;

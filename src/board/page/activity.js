@@ -1,11 +1,11 @@
 // What a task's workers have done lately, line by line, as it happens.
-import { get } from "./api.js";
+import { get, oneAtATime } from "./api.js";
 import { h } from "./dom.js";
 import { clock } from "./format.js";
 
 /** @import { Entry, Task } from "./types.js" */
 
-/** As many as the server keeps. */
+/** The page shows as many rows as the server keeps. */
 const ROWS = 1000;
 
 /** @param {Entry} entry */
@@ -15,7 +15,9 @@ const row = ({ time, kind, text }) => h("li", { className: kind }, h("time", {},
 export function activityView(id) {
   const list = h("ol", { className: "activity", tabIndex: 0, ariaLabel: "Activity" });
   const node = h("details", { hidden: true }, h("summary", {}, "Activity"), list);
-  let [last, isLoading, isStale, wasRunning] = [0, false, false, false];
+  /** The id of the newest entry that is shown. */
+  let last = 0;
+  let wasRunning = false;
 
   // The list follows its end, unless the person has scrolled up.
   let isFollowing = true;
@@ -35,19 +37,12 @@ export function activityView(id) {
     follow();
   }
 
-  async function catchUp() {
-    isStale = true;
-    if (isLoading) return;
-    isLoading = true;
-    while (isStale) {
-      isStale = false;
-      // The card itself tells of a failure.
-      append(await get(`tasks/${encodeURIComponent(id)}/log`, { after: last }).catch(() => []));
-    }
-    isLoading = false;
-  }
+  const catchUp = oneAtATime(async () => {
+    // The card itself tells of a failure.
+    append(await get(`tasks/${encodeURIComponent(id)}/log`, { after: last }).catch(() => []));
+  });
 
-  /** It unfolds when work starts, and folds when that stops. @param {Task} task */
+  /** The list unfolds when work starts, and folds when that stops. @param {Task} task */
   function update(task) {
     const isRunning = task.stage === "in-progress" && !task.need;
     if (isRunning !== wasRunning) node.open = isRunning;

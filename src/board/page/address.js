@@ -1,7 +1,7 @@
 // The page's address. Its fragment, which never reaches a server or a log, holds the token and what is open.
 
 const parts = () => new URLSearchParams(location.hash.slice(1));
-/** It outlasts Back, which may lead to an address from before the server was restarted. */
+/** The token outlasts Back, which may lead to an address from before the server was restarted. */
 let token = parts().get("token");
 /** @type {(() => void)[]} */
 const listeners = [];

@@ -32,6 +32,28 @@ export async function get(path, query = {}, priority = "auto") {
 /** @param {string} path @param {unknown} body */
 export const post = async (path, body) => (await request(path, body)).json();
 
+/**
+ * Wraps `load` so that one run goes at a time. Calls that come during a run lead to one more after it, so the last
+ * news is never missed, and a stream of news cannot keep every run from ending.
+ * @param {() => Promise<void>} load
+ */
+export function oneAtATime(load) {
+  let [isLoading, isStale] = [false, false];
+  return async () => {
+    isStale = true;
+    if (isLoading) return;
+    isLoading = true;
+    try {
+      while (isStale) {
+        isStale = false;
+        await load();
+      }
+    } finally {
+      isLoading = false;
+    }
+  };
+}
+
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
 
@@ -50,7 +72,7 @@ export async function follow(listeners) {
   }
 }
 
-/** EventSource could not send the token. @param {Listeners} listeners */
+/** Reads the stream by hand, since EventSource could not send the token. @param {Listeners} listeners */
 async function readEvents(listeners) {
   const body = /** @type {ReadableStream} */ ((await request("events")).body);
   shareToken();

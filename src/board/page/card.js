@@ -1,7 +1,7 @@
 // The card of one task: loads it, keeps it current, and puts its parts in order.
 import { activityView } from "./activity.js";
 import { go } from "./address.js";
-import { Disconnected, get, messageOf } from "./api.js";
+import { Disconnected, get, messageOf, oneAtATime } from "./api.js";
 import { decisionsView } from "./decisions.js";
 import { arrange, byId, h, nodeCache, onDismiss, released, section, withCode } from "./dom.js";
 import { closeExcerpt } from "./excerpt.js";
@@ -27,14 +27,14 @@ const newCard = (id) => ({
   decisions: decisionsView(),
   timeline: timelineView(),
   review: /** @type {ReturnType<typeof reviewView> | null} */ (null),
-  isLoading: false,
-  isStale: false,
 });
 
 /** @typedef {ReturnType<typeof newCard>} Card */
 
 /** @type {Card | null} */
 let card = null;
+/** Loads the open card. Each card has its own, so that a slow one does not hold up the next. */
+let reload = async () => {};
 
 onDismiss(dialog, () => go(null));
 byId("card-close").onclick = () => go(null);
@@ -42,7 +42,11 @@ byId("card-close").onclick = () => go(null);
 /** @param {string} id */
 export function openCard(id) {
   if (card?.id === id) return;
-  card = newCard(id);
+  const own = newCard(id);
+  card = own;
+  reload = oneAtATime(async () => {
+    if (own === card) await load(own);
+  });
   closeExcerpt();
   showNotices([], byId("card-notices"));
   showOnly("Loading…");
@@ -62,19 +66,7 @@ export function followLive(live) {
   if (card && live[card.id]) card.activity.catchUp();
 }
 
-/** One load runs at a time and each is shown, so a stream of updates cannot keep the card empty. */
-export async function refreshCard() {
-  const own = card;
-  if (!own) return;
-  own.isStale = true;
-  if (own.isLoading) return;
-  own.isLoading = true;
-  while (own.isStale && own === card) {
-    own.isStale = false;
-    await load(own);
-  }
-  own.isLoading = false;
-}
+export const refreshCard = () => reload();
 
 /** @param {Card} own */
 async function load(own) {

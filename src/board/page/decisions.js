@@ -9,7 +9,7 @@ import { showNotices } from "./header.js";
 
 /** @import { Detail, Task } from "./types.js" */
 
-/** Those that take one press. @type {Record<string, {label: string, tone: string, warning?: string}>} */
+/** The decisions that take one press. @type {Record<string, {label: string, tone: string, warning?: string}>} */
 const BUTTONS = {
   start: { label: "Start", tone: "primary" },
   apply: { label: "Apply to my files", tone: "primary" },
@@ -53,7 +53,7 @@ export function decisionsView() {
   }
   const fold = () => unfold("");
 
-  /** @param {Detail} task @param {string | undefined} commit That of the diff which is on the page. */
+  /** @param {Detail} task @param {string | undefined} commit The commit of the diff that is on the page. */
   function update(task, commit) {
     const { can } = task;
     forms = {

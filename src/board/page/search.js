@@ -8,7 +8,7 @@ import { isCode } from "./patch.js";
  * @import { Span } from "./types.js"
  */
 
-/** Of one line. */
+/** The most matches that are marked in one line. */
 const MARKS = 100;
 
 /** @param {() => FileView[]} files */

@@ -18,10 +18,13 @@ export function timelineView() {
   const node = h("details", { open: true }, h("summary", {}, "Timeline"), list);
   let hadChange = false;
 
-  /** It folds once there is a change to read below it. @param {Detail} task */
+  /** The timeline folds once there is a change to read below it. @param {Detail} task */
   function update(task) {
     list.prepend(...task.events.slice(list.childElementCount).map(row).reverse());
-    if (task.commit && !hadChange) [node.open, hadChange] = [false, true];
+    if (task.commit && !hadChange) {
+      node.open = false;
+      hadChange = true;
+    }
   }
 
   return { node, update };

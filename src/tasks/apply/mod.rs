@@ -49,7 +49,7 @@ impl Queue {
         let (project, repository) = (Project::find(&self.places.project.base)?, Repository::open(self)?);
         let workspace = Workspace::lock(self, &repository, &task)?;
         let scan = workspace.require_unedited()?;
-        // Only a revision puts markers in.
+        // Only a revision puts conflict markers in, so a first round has none.
         let markers = if task.attempts.round > 0 { repository.files_with_markers(base, commit)? } else { Vec::new() };
         if !markers.is_empty() {
             return refused(format!(

@@ -44,7 +44,7 @@ impl Decision {
         Self::Discard,
     ];
 
-    /// Those that a person can make now.
+    /// The decisions that a person can make now.
     pub fn possible(task: &Task, holder: Holder) -> Vec<Self> {
         Self::ALL.into_iter().filter(|decision| decision.is_possible(task, holder)).collect()
     }

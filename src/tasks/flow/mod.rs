@@ -21,7 +21,7 @@ use crate::text;
 /// Where a backend does not say when its limit lifts, the pauses double from the first to the longest.
 const FIRST_PAUSE: SignedDuration = SignedDuration::from_mins(1);
 const LONGEST_PAUSE: SignedDuration = SignedDuration::from_mins(30);
-/// A limit that outlasts so many pauses is likely an account with no credit.
+/// A rate limit that outlasts so many pauses is likely an account with no credit.
 const MOST_PAUSES: u32 = 20;
 
 #[derive(Clone, Debug)]
@@ -32,7 +32,7 @@ pub enum Event {
     PauseEnded,
     /// The task that this one comes after is in the user's files.
     PredecessorLanded,
-    /// It never will be, for this reason.
+    /// The task that this one comes after will never be in the user's files, for this reason.
     PredecessorLost(String),
     Start,
     Edit {
@@ -372,7 +372,7 @@ fn rework(task: &mut Task, step: Step, verdict: &Verdict, facts: &Facts) -> Effe
     work_on(task, Step::Code)
 }
 
-/// The same for two outputs that differ only in times, process ids and addresses.
+/// A hash that is the same for two outputs that differ only in times, process ids and addresses.
 fn way_of_failing(output: &str) -> String {
     static VARYING: LazyLock<Regex> =
         LazyLock::new(|| text::regex(r"\d+(\.\d+)? ?(ms|s)\b|\d+[.:]\d+|0x[[:xdigit:]]+|\d{4,}"));

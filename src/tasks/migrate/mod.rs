@@ -4,15 +4,13 @@
 mod rows;
 mod worktrees;
 
-use std::fs::File;
-
 use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
 use rows::Rows;
 
 use super::model::{Id, JobState, Owner};
 use super::repository::{Project, Repository};
-use super::{Queue, STORE_FILE};
+use super::{Queue, STORE_FILE, is_locked};
 use crate::error::hinted;
 use crate::files;
 
@@ -26,8 +24,7 @@ impl OldStore {
         if !file.exists() {
             return Ok(None);
         }
-        let is_running = |lock: Utf8PathBuf| File::open(lock).is_ok_and(|lock| lock.try_lock_shared().is_err());
-        if files::entries(&queue.places.project.state("runners")?).any(is_running) {
+        if files::entries(&queue.places.project.state("runners")?).any(|lock| is_locked(&lock)) {
             return Err(hinted(
                 "an older gstack is running this project's tasks",
                 "stop its `dispatch` or `board`; the tasks then carry on with this one",
@@ -91,7 +88,7 @@ fn import(queue: &Queue, rows: Rows) -> Result<()> {
     }
     for mut job in rows.jobs {
         if let (JobState::Running, Some(Owner::Runner(_))) = (job.state, &job.owner) {
-            // Its runner was killed, and may have left the worker running.
+            // The job's runner was killed, and may have left the worker running.
             crate::platform::process::end_marked(super::WORKER_VARIABLE, &format!("{}-{}", queue.key(), job.id));
         }
         job.id.0 += job_offset;
@@ -102,8 +99,8 @@ fn import(queue: &Queue, rows: Rows) -> Result<()> {
         event.task.0 += task_offset;
         store.add_event(&event)?;
     }
-    for attachment in rows.attachments {
-        store.save_attachment(&attachment)?;
+    for agent in rows.agents {
+        store.save_agent(&agent)?;
     }
     for (name, text) in rows.drafts {
         store.save_draft(&name, &text)?;

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use crate::files::shown;
 use crate::stored;
 use crate::tasks::actions;
-use crate::tasks::model::{Attachment, Job, JobState, Ruling, Step, TaskId, TimelineEntry};
+use crate::tasks::model::{AttachedAgent, Job, JobState, Ruling, Step, TaskId, TimelineEntry};
 use crate::tasks::repository::ObjectId;
 use crate::tasks::task::{Attempts, Briefing, Phase, Question, Request, State, Task, Work};
 
@@ -20,7 +20,7 @@ pub struct Rows {
     pub tasks: Vec<Task>,
     pub jobs: Vec<Job>,
     pub events: Vec<TimelineEntry>,
-    pub attachments: Vec<Attachment>,
+    pub agents: Vec<AttachedAgent>,
     pub drafts: Vec<(String, String)>,
     /// The highest ids ever given out, which may be those of rows that were pruned.
     pub last_task: i64,
@@ -82,7 +82,7 @@ fn read_tables(connection: &Connection) -> Result<Rows> {
         tasks,
         jobs,
         events: documents(connection, "SELECT data FROM events ORDER BY id")?,
-        attachments: documents(connection, "SELECT data FROM attachments")?,
+        agents: documents(connection, "SELECT data FROM attachments")?,
         drafts: documents(connection, "SELECT json_array(name, text) FROM drafts")?,
         last_task: last_id("tasks")?,
         last_job: last_id("jobs")?,

@@ -86,7 +86,7 @@ pub fn take_over(queue: &Queue, repository: &Repository, project: &Project, old:
         {
             workspace.adopt(&worktree, &record_of(queue, repository, project, &worktree, task)?)?;
         } else {
-            // It is from before a revision, or its commits are gone, so nothing tells its work from its other files.
+            // The worktree is from before a revision, or its commits are gone, so nothing tells its work from its other files.
             let saved = workspace::save_whole(queue, &worktree, &task.id.to_string())?;
             queue.store.log(task.id, "note", &saved.notice)?;
         }

@@ -41,7 +41,7 @@ impl<'a> Index<'a> {
         Ok(index)
     }
 
-    /// One that holds a tree and describes no folder.
+    /// An index that holds a tree and describes no folder.
     pub fn of_tree(repository: &'a Repository, tree: &ObjectId) -> Result<Self> {
         let index = Self::empty(repository, &repository.folder)?;
         index.read_tree(tree)?;
@@ -129,17 +129,17 @@ impl<'a> Index<'a> {
         self.git(&["write-tree", "--missing-ok"]).text()?.try_into()
     }
 
-    /// Makes it hold `tree`, and touches no file.
+    /// Makes the index hold `tree`, and touches no file.
     pub fn read_tree(&self, tree: &ObjectId) -> Result<()> {
         self.git(&["read-tree", "--reset", tree]).bytes().map(drop)
     }
 
-    /// Notes which files on disk are as it has them, so that later looks need not read them.
+    /// Notes which files on disk are as the index has them, so that later looks need not read them.
     pub fn refresh(&self) -> Result<()> {
         self.git(&["update-index", "-q", "--ignore-submodules", "--refresh"]).output().map(drop)
     }
 
-    /// Makes it and the folder hold `tree`, overwriting whatever differs.
+    /// Makes the index and the folder hold `tree`, overwriting whatever differs.
     pub fn force_checkout(&self, tree: &ObjectId) -> Result<()> {
         self.git(&["read-tree", "--reset", "-u", tree]).bytes().map(drop)
     }

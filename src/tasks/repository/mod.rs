@@ -15,7 +15,7 @@ use std::io::{BufRead, BufReader, Read};
 use anyhow::{Context, Result, bail, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 pub use index::Index;
-pub use objects::{Difference, Entry, GitPath, Kind, ObjectId, fields, named};
+pub use objects::{Difference, Entry, GitPath, Kind, ObjectId, fields, named, split_raw};
 pub use project::{Project, included_files};
 pub use snapshot::{EXCLUDES, PROJECT_REFS};
 
@@ -24,13 +24,13 @@ use crate::error::hinted;
 use crate::git::Git;
 use crate::{files, limits};
 
-/// Its folder in the queue's.
+/// The repository's folder in the queue's.
 pub const FOLDER: &str = "repository";
 /// The queue's folder for what lasts only as long as one command.
 pub const SCRATCH: &str = "scratch";
 /// Turns off whatever a project's `.gitattributes` would have git do to a file's bytes.
 pub const NO_CONVERSIONS: &str = "* -text -filter -ident -working-tree-encoding\n";
-/// The default files of attributes and ignore rules are the user's.
+/// Turns off git's default files of attributes and ignore rules, which are the user's.
 const SETTINGS: &str = "\
 [core]
 \tattributesFile = /dev/null
@@ -91,13 +91,33 @@ impl Repository {
         Git::new(folder, arguments).unconfigured().env("GIT_DIR", self.folder.as_str())
     }
 
+    /// The first `bytes` of what a git command prints. If it has more to print, it is ended.
+    pub fn start_of(&self, arguments: &[&str], bytes: u64) -> Result<Vec<u8>> {
+        let mut git = self.git(arguments).start()?;
+        let mut start = Vec::new();
+        git.stdout.take().context("git has no output")?.take(bytes).read_to_end(&mut start)?;
+        if start.len() as u64 == bytes {
+            git.kill()?;
+            git.wait()?;
+            return Ok(start);
+        }
+        let ended = git.wait_with_output()?;
+        ensure!(
+            ended.status.success(),
+            "git {} failed: {}",
+            arguments[0],
+            String::from_utf8_lossy(&ended.stderr).trim()
+        );
+        Ok(start)
+    }
+
     /// A new folder on the same disk, which is removed when it is dropped.
     pub fn scratch(&self) -> Result<Scratch> {
         let folder = tempfile::tempdir_in(&self.scratch)?;
         Ok(Scratch { path: folder.path().to_owned().try_into()?, _folder: folder })
     }
 
-    /// One of its own files. One that is missing is empty.
+    /// Reads a file in the repository's folder. A missing file counts as empty.
     pub fn read_file(&self, name: &str) -> Result<Vec<u8>> {
         Ok(files::read_optional(&self.folder.join(name), limits::STORED_BYTES)?.unwrap_or_default())
     }
@@ -182,7 +202,7 @@ impl Repository {
     /// The bytes of an entry. One that is absent has none.
     pub fn blob(&self, entry: Option<&Entry>) -> Result<Vec<u8>> {
         match entry {
-            Some(entry) => self.git(&["cat-file", "blob", &entry.id]).bytes(),
+            Some(entry) => self.blobs([entry])?.read_next(),
             None => Ok(Vec::new()),
         }
     }
@@ -217,7 +237,9 @@ impl Blobs {
         let mut header = String::new();
         self.output.read_line(&mut header)?;
         let size = header.trim_end().rsplit_once(" blob ").and_then(|(_, size)| size.parse::<usize>().ok());
-        let mut bytes = vec![0; size.with_context(|| format!("git cannot read a file of the task: {header}"))?];
+        let size = size.with_context(|| format!("git cannot read a file of the task: {header}"))?;
+        limits::require("a file of the change", size, limits::STORED_BYTES)?;
+        let mut bytes = vec![0; size];
         self.output.read_exact(&mut bytes)?;
         self.output.read_exact(&mut [0])?;
         Ok(bytes)

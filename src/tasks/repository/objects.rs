@@ -77,7 +77,7 @@ impl GitPath {
         self.join(b"")
     }
 
-    /// Its place on disk.
+    /// Its place on disk, in a checkout whose root is `root`.
     pub fn under(&self, root: &Utf8Path) -> PathBuf {
         root.as_std_path().join(platform::path_from_bytes(self.0.strip_suffix(b"/").unwrap_or(&self.0)))
     }
@@ -164,6 +164,15 @@ pub fn split_listing(line: &[u8]) -> Result<(Vec<&str>, GitPath)> {
     Ok((str::from_utf8(&line[..tab])?.split(' ').collect(), GitPath::new(&line[tab + 1..])))
 }
 
+/// Splits what `git diff-tree --raw` prints before a path into the entry before, the entry after, and the status.
+pub fn split_raw(about: &str) -> Result<(Option<Entry>, Option<Entry>, &str)> {
+    let words: Vec<_> = about.trim_start_matches(':').split(' ').collect();
+    let [mode_before, mode_after, before, after, status] = words[..] else {
+        anyhow::bail!("git listed a difference in an unknown form");
+    };
+    Ok((Entry::parse(mode_before, before)?, Entry::parse(mode_after, after)?, status))
+}
+
 /// One path that differs between two trees.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Difference {
@@ -178,11 +187,7 @@ impl Difference {
         let fields: Vec<_> = fields(output).collect();
         let mut differences = Vec::new();
         for [about, path] in fields.as_chunks().0 {
-            let words: Vec<_> = str::from_utf8(about)?.trim_start_matches(':').split(' ').collect();
-            let [mode_before, mode_after, before, after, _] = words[..] else {
-                anyhow::bail!("git listed a difference in an unknown form");
-            };
-            let (before, after) = (Entry::parse(mode_before, before)?, Entry::parse(mode_after, after)?);
+            let (before, after, _) = split_raw(str::from_utf8(about)?)?;
             differences.push(Self { path: GitPath::new(*path), before, after });
         }
         Ok(differences)

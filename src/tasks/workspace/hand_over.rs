@@ -10,7 +10,7 @@ use super::{Moment, Workspace, own_git, sweep};
 use crate::tasks::repository::GitPath;
 
 impl Workspace<'_> {
-    /// Notes that a worker has it from now on.
+    /// Notes that a worker has the workspace from now on.
     pub fn hand_over(&self) -> Result<()> {
         if !self.is_open()? {
             return Ok(());
@@ -33,7 +33,7 @@ impl Workspace<'_> {
         record.write(&self.record_file)
     }
 
-    /// If the user may have written in it, saves a copy of what it holds beyond the frozen change. The files stay.
+    /// If the user may have written in the workspace, saves a copy of what it holds beyond the frozen change. The files stay.
     pub fn save_hand_edits(&self) -> Result<Option<Saved>> {
         if !self.is_open()? {
             return Ok(None);
@@ -69,12 +69,12 @@ impl Workspace<'_> {
         Ok(saved)
     }
 
-    /// Whether no worker has had it since the last one stopped in good order.
+    /// Whether no worker has had the workspace since the last one stopped in good order.
     pub fn is_with_user(&self) -> Result<bool> {
         Ok(self.is_open()? && self.record()?.with_user_since.is_some())
     }
 
-    /// Fails if the user has edited it. Review and verify judge the frozen change, which would lack that edit.
+    /// Fails if the user has edited the workspace. Review and verify judge the frozen change, which would lack that edit.
     pub fn require_no_hand_edit(&self) -> Result<()> {
         if !self.is_open()? {
             return Ok(());
@@ -84,9 +84,7 @@ impl Workspace<'_> {
         if sweep::is_untouched(&self.root, since, since) {
             return Ok(());
         }
-        match self.repository.differences(&self.expected_files(&record)?, &self.scan(&record)?.tree)?.first() {
-            Some(edit) => self.refuse_edit(&edit.path),
-            None => Ok(()),
-        }
+        self.require_unedited()?;
+        Ok(())
     }
 }

@@ -68,13 +68,13 @@ pub fn root_of(queue: &Queue, task: &Task) -> Result<Utf8PathBuf> {
 }
 
 impl<'a> Workspace<'a> {
-    /// For changing the workspace. It waits until no other part of gstack is doing so.
+    /// The task's workspace, for changing it. This waits until no other part of gstack is doing so.
     pub fn lock(queue: &'a Queue, repository: &'a Repository, task: &'a Task) -> Result<Self> {
         let workspace = Self::look(queue, repository, task)?;
         Ok(Self { _lock: Some(queue.lock(&task.unique_name())?), ..workspace })
     }
 
-    /// For looking only.
+    /// The task's workspace, for reading it. This takes no lock.
     pub fn look(queue: &'a Queue, repository: &'a Repository, task: &'a Task) -> Result<Self> {
         let record_file = queue.path(RECORDS)?.join(task.unique_name()).with_extension("json");
         let index_file = record_file.with_extension("index");
@@ -100,7 +100,7 @@ impl<'a> Workspace<'a> {
         Ok(self.root.exists() && base.is_some() && base == self.task.work.base)
     }
 
-    /// Makes sure that it is open. What a coder has left in it stays.
+    /// Makes sure that the workspace is open. What a coder has left in it stays.
     pub fn open(&self) -> Result<()> {
         if self.is_open()? {
             return self.undo_unfinished_setup();
@@ -123,18 +123,19 @@ impl<'a> Workspace<'a> {
             let submodules = index.submodules()?;
             changed.retain(|path| !submodules.contains(path));
         }
-        for path in new? {
-            match path {
-                _ if record.is_kept_out(&path) => {}
-                _ if path.is_folder() => nested.push(path),
-                _ => changed.push(path),
+        for path in new?.into_iter().filter(|path| !record.is_kept_out(path)) {
+            // Git lists a folder only if it is another repository.
+            if path.is_folder() {
+                nested.push(path);
+            } else {
+                changed.push(path);
             }
         }
         index.update(changed)?;
         Ok(Scan { began, tree: index.write_tree()?, index, nested })
     }
 
-    /// Commits the work in it. `None` if that is no different from the snapshot.
+    /// Commits the work in the workspace. `None` if that is no different from the snapshot.
     pub fn freeze(&self) -> Result<Option<ObjectId>> {
         self.undo_unfinished_setup()?;
         let mut record = self.record()?;
@@ -146,10 +147,14 @@ impl<'a> Workspace<'a> {
             );
         }
         let work = self.without_setup(&record, &scan.tree)?;
-        let commit = match &self.task.work.commit {
-            _ if work == self.repository.tree_of(&record.base)? => None,
-            Some(commit) if work == self.repository.tree_of(commit)? => Some(commit.clone()),
-            _ => Some(self.repository.commit(&work, Some(&record.base), &self.task.request.title)?),
+        let commit = if work == self.repository.tree_of(&record.base)? {
+            None
+        } else if let Some(earlier) = &self.task.work.commit
+            && work == self.repository.tree_of(earlier)?
+        {
+            Some(earlier.clone())
+        } else {
+            Some(self.repository.commit(&work, Some(&record.base), &self.task.request.title)?)
         };
         record.frozen =
             Frozen { commit: commit.as_ref().unwrap_or(&record.base).clone(), files: scan.tree, checked: scan.began };
@@ -164,27 +169,23 @@ impl<'a> Workspace<'a> {
         Ok(if record.frozen.commit == *commit { record.frozen.files.clone() } else { commit.clone() })
     }
 
-    /// Fails if it has been edited since the task's change was frozen. Returns what it saw, if it is open.
+    /// Fails if the workspace has been edited since the task's change was frozen. Returns what it saw, if it is open.
     pub fn require_unedited(&self) -> Result<Option<Scan<'a>>> {
         if !self.is_open()? {
             return Ok(None);
         }
         let record = self.record()?;
         let scan = self.scan(&record)?;
-        match self.repository.differences(&self.expected_files(&record)?, &scan.tree)?.first() {
-            None => Ok(Some(scan)),
-            Some(edit) => self.refuse_edit(&edit.path),
+        if let Some(edit) = self.repository.differences(&self.expected_files(&record)?, &scan.tree)?.first() {
+            return refused(format!(
+                "{} has changed in {} since the change was frozen. Undo that, or take it in with `gstack task revise {}`",
+                edit.path, self.root, self.task.id
+            ));
         }
+        Ok(Some(scan))
     }
 
-    fn refuse_edit<T>(&self, path: &GitPath) -> Result<T> {
-        refused(format!(
-            "{path} has changed in {} since the change was frozen. Undo that, or take it in with `gstack task revise {}`",
-            self.root, self.task.id
-        ))
-    }
-
-    /// Makes it hold the task's frozen change, with what `setup` made. Returns the edits that this saved and undid.
+    /// Makes the workspace hold the task's frozen change, with what `setup` made. Returns the edits that this saved and undid.
     pub fn restore(&self) -> Result<Vec<Difference>> {
         let record = self.record()?;
         if record.frozen.commit != *self.task.newest_commit()? {

@@ -11,8 +11,8 @@ use super::{Moment, SetupResult, Workspace};
 use crate::files;
 use crate::tasks::repository::{self, EXCLUDES, GitPath, Index, NO_CONVERSIONS, PROJECT_REFS};
 
-/// These override the user's own settings. The history holds untracked files, so every push goes to an address that
-/// does not exist.
+/// A workspace's git settings, which override the user's own. Its history holds untracked files, so every push goes to
+/// an address that does not exist.
 const SETTINGS: &str = "\
 [core]
 \tbare = false

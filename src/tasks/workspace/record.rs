@@ -14,9 +14,9 @@ use crate::{files, limits, platform};
 
 #[derive(Serialize, Deserialize)]
 pub struct Record {
-    /// The snapshot that it stands on.
+    /// The snapshot that the workspace stands on.
     pub base: ObjectId,
-    /// When gstack had finished making it.
+    /// When gstack had finished making the workspace.
     pub created: Moment,
     /// The copies that `.worktreeinclude` asked for, sorted.
     pub included: Vec<GitPath>,
@@ -42,7 +42,7 @@ pub struct Frozen {
 #[derive(Serialize, Deserialize)]
 pub enum Setup {
     NotRun,
-    /// It is running, or was killed. Before it, the workspace had these `files`, and these paths `outside` any change.
+    /// `setup` is running, or was killed. Before it, the workspace had these `files`, and these paths `outside` any change.
     Begun {
         files: ObjectId,
         outside: Vec<GitPath>,
@@ -52,9 +52,9 @@ pub enum Setup {
 
 #[derive(Serialize, Deserialize)]
 pub struct SetupResult {
-    /// What it did to files that git does not ignore.
+    /// What `setup` did to files that git does not ignore.
     pub edits: Vec<Difference>,
-    /// What it made that no change can hold.
+    /// What `setup` made that no change can hold.
     pub made: Vec<GitPath>,
     pub began: Moment,
     pub ended: Moment,
@@ -93,7 +93,7 @@ impl Record {
 pub struct Moment(pub i64);
 
 impl Moment {
-    /// Later than every write so far, and no later than any to come.
+    /// A moment that is later than every write so far, and no later than any to come.
     pub fn now(repository: &Repository) -> Result<Self> {
         let scratch = repository.scratch()?;
         let probe = scratch.path.join("probe");

@@ -11,13 +11,13 @@ use crate::tasks::Queue;
 use crate::tasks::repository::{GitPath, named};
 use crate::{files, platform};
 
-/// Its folder in the queue's.
+/// The queue's folder for saved work.
 pub const SAVED: &str = "saved";
 
 pub struct Saved {
     pub folder: Utf8PathBuf,
     pub notice: String,
-    /// Names those of the files that git ignores and that `setup` did not make.
+    /// A notice that names the saved files which git ignores and `setup` did not make.
     pub left_out: Option<String>,
 }
 
@@ -56,7 +56,7 @@ impl<'a> Saver<'a> {
         Ok(())
     }
 
-    /// Beyond a link lie files that are not the workspace's.
+    /// Whether the workspace holds `path`. Beyond a link lie files that are not the workspace's.
     fn is_there(&self, path: &GitPath) -> bool {
         path.non_folder_above(self.root).is_none() && path.under(self.root).symlink_metadata().is_ok()
     }
@@ -116,7 +116,7 @@ pub fn save_whole(queue: &Queue, root: &Utf8Path, owner: &str) -> Result<Saved> 
     Ok(Saved { notice: format!("the whole workspace of {owner} is saved in {folder}"), folder, left_out: None })
 }
 
-/// It lies as deep as a workspace, so a saved `.git` still finds the shared objects by its relative path.
+/// Makes a folder for saved work. It lies as deep as a workspace, so a saved `.git` still finds the shared objects by its relative path.
 pub fn new_folder(queue: &Queue, owner: &str) -> Result<Utf8PathBuf> {
     let prefix = format!("{}-{owner}-", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ"));
     Ok(tempfile::Builder::new().prefix(&prefix).tempdir_in(queue.make_folder(SAVED)?)?.keep().try_into()?)

@@ -7,11 +7,11 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::{Moment, saved, sweep};
-use crate::files;
 use crate::tasks::Queue;
 use crate::tasks::repository::{self, GitPath, Index, ObjectId, Repository};
+use crate::{files, limits};
 
-/// Their folder in the queue's. Each is a folder with the three entries below.
+/// The queue's folder for spares. Each spare is a folder with the three entries below.
 const SPARES: &str = "spares";
 const FILES: &str = "files";
 const INDEX: &str = "index";
@@ -100,10 +100,12 @@ fn take(queue: &Queue, place: &Utf8Path) -> Result<Option<Leftover>> {
     Ok(None)
 }
 
-/// A shell that stood in a workspace can still write to it as a spare. One that was written to is saved whole.
+/// What a spare holds, if it can be used. A shell that stood in the workspace can still write to it, and a spare that
+/// was written to is saved whole instead.
 fn inspect(queue: &Queue, spare: &Utf8Path) -> Result<Option<Leftover>> {
     let root = spare.join(FILES);
-    if let Ok(leftover) = serde_json::from_slice::<Leftover>(&std::fs::read(spare.join(LEFTOVER)).unwrap_or_default())
+    let recorded = files::read_bounded(&spare.join(LEFTOVER), limits::STORED_BYTES).unwrap_or_default();
+    if let Ok(leftover) = serde_json::from_slice::<Leftover>(&recorded)
         && sweep::is_untouched(&root, leftover.looked, leftover.emptied)
     {
         return Ok(Some(leftover));
