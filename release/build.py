@@ -147,7 +147,7 @@ def pack(binary: Path, platform: Platform, out: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--profile", default="release", help="Cargo's profile [default: release]")
+    parser.add_argument("--profile", default="dist", help="Cargo's profile [default: dist]")
     parser.add_argument("--out", type=Path, default=ROOT / "target/dist", help="[default: target/dist]")
     options = parser.parse_args()
     platform = this_platform()

@@ -31,3 +31,4 @@ pub mod stored;
 pub mod tasks;
 pub mod testing;
 pub mod text;
+pub mod threads;

@@ -8,12 +8,12 @@ pub mod setup;
 mod spec;
 mod table;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Deref;
 
 use anyhow::Result;
 use camino::Utf8PathBuf;
-use rayon::prelude::*;
 use runnable::Mcp;
 pub use spec::{AdapterSpec, HideFile, Mapping, Quirk, ROUTER_NAME, Subagents, Verb};
 
@@ -27,13 +27,17 @@ use crate::{embedded, files, limits, text};
 /// The folder of the files that pages refer to: in a harness's folder, or after a dot in a scope's.
 pub const FILES_FOLDER: &str = "g-stack/files";
 const SPEC_FILE: &str = "adapter.toml";
+const CHECKED: &str = "the tests load every built-in harness";
+
+/// Texts, by the names of their files.
+type Files = BTreeMap<Cow<'static, str>, Cow<'static, str>>;
 
 #[derive(Debug)]
 pub struct Adapter {
     pub name: String,
     spec: AdapterSpec,
     /// The files of its folder, such as `verbs.md` and the glue templates.
-    pub files: BTreeMap<String, String>,
+    pub files: Files,
     /// Where it lies, if the user added it.
     pub folder: Option<Utf8PathBuf>,
     form: Form,
@@ -138,29 +142,30 @@ impl Adapter {
             .map_or_else(|| format!("adapters/{}/{file}", self.name), |folder| files::shown(&folder.join(file)).into())
     }
 
-    fn new(name: String, files: BTreeMap<String, String>, folder: Option<Utf8PathBuf>) -> Result<Self> {
-        let shown = folder
-            .as_ref()
-            .map_or_else(|| format!("adapters/{name}/{SPEC_FILE}"), |folder| folder.join(SPEC_FILE).into());
-        let spec = parse_toml(&shown, files.get(SPEC_FILE).map_or("", String::as_str).as_bytes())?;
-        Ok(Self { name, spec, files, folder, form: Form::Full })
+    /// The adapters that ship inside the program, sorted by name.
+    fn built_in() -> Vec<Self> {
+        let specs: BTreeMap<String, AdapterSpec> = serde_json::from_str(embedded::ADAPTER_SPECS).expect(CHECKED);
+        specs.into_iter().map(|(name, spec)| Self::embedded(name, spec)).collect()
     }
 
-    fn embedded(folder: &'static include_dir::Dir) -> Result<Self> {
-        let entry = |(path, bytes): (&str, &[u8])| {
-            (files::split(path).1.to_owned(), String::from_utf8_lossy(bytes).into_owned())
-        };
-        let name = folder.path().to_string_lossy().into_owned();
-        Self::new(name, embedded::files(folder).into_iter().map(entry).collect(), None)
+    fn embedded(name: String, spec: AdapterSpec) -> Self {
+        let mut files = Files::new();
+        for (path, bytes) in embedded::files(embedded::ADAPTERS.get_dir(&name).expect(CHECKED)) {
+            // What is not text is a file manager's, left in the checkout.
+            if let Ok(text) = str::from_utf8(bytes) {
+                files.insert(files::split(path).1.into(), text.into());
+            }
+        }
+        Self { name, spec, files, folder: None, form: Form::Full }
     }
 
     fn read(folder: Utf8PathBuf) -> Result<Self> {
-        let mut files = BTreeMap::new();
+        let mut files = Files::new();
         for path in files::entries(&folder).filter(|path| path.is_file()) {
             let name = path.file_name().unwrap_or_default();
             let bytes = files::read_optional(&path, limits::CONFIG_BYTES)?.unwrap_or_default();
             match Diagnostic::decode(fault::INVALID_CONFIG, path.as_str(), &bytes) {
-                Ok(text) => drop(files.insert(name.into(), text::clean(text))),
+                Ok(text) => drop(files.insert(name.to_owned().into(), text::clean(text).into())),
                 Err(fault) if matches!(path.extension(), Some("toml" | "md")) && !name.starts_with('.') => {
                     return Err(fault.into());
                 }
@@ -168,7 +173,10 @@ impl Adapter {
                 Err(_) => {}
             }
         }
-        Self::new(folder.file_name().unwrap_or_default().to_lowercase(), files, Some(folder))
+        let text = files.get(SPEC_FILE).map_or("", |text| text);
+        let spec = parse_toml(folder.join(SPEC_FILE).as_str(), text.as_bytes())?;
+        let name = folder.file_name().unwrap_or_default().to_lowercase();
+        Ok(Self { name, spec, files, folder: Some(folder), form: Form::Full })
     }
 
     /// Whether a list of harnesses, in which none means all, covers this one.
@@ -218,13 +226,15 @@ pub struct Adapters(Vec<Adapter>);
 impl Adapters {
     /// The built-in adapters, and those in the user's `adapters` folder, which replace their namesakes.
     pub fn load(user: &Site) -> Result<Self> {
-        let added = files::entries(&user.config.with_file_name("adapters"));
-        let read = |folder: Utf8PathBuf| Ok(files::is_present_as_named(&folder.join(SPEC_FILE))?.then_some(folder));
-        let folders = added.map(read).collect::<Result<Vec<_>>>()?;
-        let mut adapters = folders.into_iter().flatten().map(Adapter::read).collect::<Result<Vec<_>>>()?;
-        let mut built_in: Vec<_> = embedded::ADAPTERS.dirs().collect();
-        built_in.retain(|folder| adapters.iter().all(|added| folder.path() != added.name.as_str()));
-        adapters.extend(built_in.into_par_iter().map(Adapter::embedded).collect::<Result<Vec<_>>>()?);
+        let mut adapters = Vec::new();
+        for folder in files::entries(&user.config.with_file_name("adapters")) {
+            if files::is_present_as_named(&folder.join(SPEC_FILE))? {
+                adapters.push(Adapter::read(folder)?);
+            }
+        }
+        let mut built_in = Adapter::built_in();
+        built_in.retain(|own| adapters.iter().all(|added| added.name != own.name));
+        adapters.append(&mut built_in);
         adapters.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(Self(adapters))
     }
@@ -270,5 +280,20 @@ impl Deref for Adapters {
 
     fn deref(&self) -> &[Adapter] {
         &self.0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_built_in_adapter_is_what_its_file_would_be_in_the_users_folder() {
+        let adapters = Adapter::built_in();
+        assert_eq!(adapters.len(), embedded::ADAPTERS.dirs().count());
+        for adapter in adapters {
+            let from_toml: AdapterSpec = parse_toml(&adapter.name, adapter.files[SPEC_FILE].as_bytes()).unwrap();
+            assert_eq!(format!("{:#?}", adapter.spec), format!("{from_toml:#?}"));
+        }
     }
 }

@@ -3,14 +3,15 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use toml::Table;
 
 use super::{Adapter, AdapterSpec, Adapters, Form, ROUTER_NAME, SPEC_FILE};
-use crate::config::{Scope, parse_toml};
+use crate::config::{Scope, parse_toml, with_its_key};
 use crate::files::{self, RelPath};
 use crate::pack::{Kind, LICENSE_FILES};
 use crate::slot::ScopePath;
@@ -113,14 +114,20 @@ fn package_of(adapter: &Adapter) -> Result<Adapter> {
     let table = |file: &str| parse_toml::<Table>(&adapter.shown(file), adapter.files[file].as_bytes());
     let (mut keys, changes) = (table(SPEC_FILE)?, table(PACKAGE_FILE)?);
     let shown = || adapter.shown(PACKAGE_FILE);
-    let package = changes.get("package").with_context(|| format!("{} has no table [package]", shown()))?;
-    for dropped in Package::deserialize(package.clone()).with_context(shown)?.drops {
+    let package = changes.get("package").and_then(toml::Value::as_table);
+    let package = package.with_context(|| format!("{} has no table [package]", shown()))?;
+    for dropped in read_table::<Package>(package).with_context(shown)?.drops {
         keys.remove(&dropped);
     }
     lay_over(&mut keys, changes);
-    let spec = keys.try_into().with_context(shown)?;
+    let spec = read_table(&keys).with_context(shown)?;
     let (name, files, folder) = (adapter.name.clone(), adapter.files.clone(), adapter.folder.clone());
     Ok(Adapter { name, spec, files, folder, form: Form::Full })
+}
+
+/// By way of its text. Reading the table itself would compile a second reader for each of an adapter's types.
+fn read_table<T: DeserializeOwned>(table: &Table) -> Result<T> {
+    toml::from_str(&table.to_string()).map_err(|error| anyhow!(with_its_key(error)))
 }
 
 /// A table is joined with the one below it. Any other value replaces what is there.

@@ -7,15 +7,21 @@ use std::collections::BTreeMap;
 use std::sync::{LazyLock, OnceLock};
 
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use super::spec::{AdapterSpec, MovedBy, Paths};
-use super::{Adapter, Form};
+use super::{Adapter, CHECKED, Form};
 use crate::embedded;
 use crate::files::RelPath;
 
 /// The adapter of the folder that many harnesses share.
 pub(super) const SHARED: &str = "agents";
-const CHECKED: &str = "the tests load every built-in harness";
+
+/// Every row starts from it.
+static SHARED_SPEC: LazyLock<&RawValue> = LazyLock::new(|| {
+    let specs: BTreeMap<&str, &RawValue> = serde_json::from_str(embedded::ADAPTER_SPECS).expect(CHECKED);
+    specs[SHARED]
+});
 
 static TABLE: LazyLock<BTreeMap<String, Row>> = LazyLock::new(|| {
     let file = embedded::ADAPTERS.get_file("table.toml").expect(CHECKED);
@@ -59,7 +65,7 @@ impl Row {
     }
 
     fn to_adapter(&self, name: &str) -> Adapter {
-        let shared = Adapter::embedded(embedded::ADAPTERS.get_dir(SHARED).expect(CHECKED)).expect(CHECKED);
+        let shared = Adapter::embedded(SHARED.into(), serde_json::from_str(SHARED_SPEC.get()).expect(CHECKED));
         let mut spec = shared.spec;
         let shared_folder = &spec.paths.project.clone();
         let user = self.user.as_ref().or(self.folder.as_ref()).unwrap_or(shared_folder).clone();

@@ -20,7 +20,7 @@ pub use places::{LOCAL_CONFIG, Places, Scope, Site};
 pub use roles::{BackendName, DEFAULT_MODEL, EVERY_ROLE, LocalConfig, Member, Model, RoleConfig, Roles, Timeout};
 use schemars::JsonSchema;
 use serde::Deserialize;
-pub use toml_file::{parse_toml, read_toml};
+pub use toml_file::{parse_toml, read_toml, with_its_key};
 
 pub type Vars = serde_json::Map<String, serde_json::Value>;
 

@@ -24,9 +24,15 @@ pub fn parse_toml<T: DeserializeOwned>(name: &str, bytes: &[u8]) -> Result<T, Di
     };
     let document = toml::Deserializer::parse(text)
         .map_err(|error| fault(&error, limits::naming_depth(error.message())).or_lookalike())?;
-    serde_path_to_error::deserialize(document).map_err(|error| {
-        let (key, error) = (error.path().to_string(), error.inner());
-        let is_at_the_top = key == ".";
-        fault(error, if is_at_the_top { error.message().into() } else { format!("{key}: {}", error.message()) })
-    })
+    T::deserialize(document).map_err(|error| fault(&error, with_its_key(error.clone())))
+}
+
+/// An error's message, after the key that it is about.
+pub fn with_its_key(mut error: toml::de::Error) -> String {
+    // The library names the key only in its full text, and only where that has no excerpt.
+    error.set_input(None);
+    match error.to_string().strip_prefix(error.message()).and_then(|rest| rest.trim().strip_prefix("in ")) {
+        Some(key) => format!("{}: {}", key.trim_matches('`'), error.message()),
+        None => error.message().into(),
+    }
 }

@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 
 use anyhow::Result;
 
-use super::{Facts, Hasher, Hashes, Marks, PIECE_BYTES, RealPath, read_in_pieces, shown};
+use super::{Facts, Hasher, Hashes, Marks, PIECE_BYTES, RealPath, Stamp, read_in_pieces, shown};
 use crate::platform::{self, Identity, Mode};
 
 #[derive(Debug)]
@@ -16,14 +16,18 @@ pub struct Blob {
     pub mode: Mode,
     /// The source file, links resolved. Generated and embedded files have none.
     pub origin: Option<RealPath>,
+    /// Whether copying it is work enough for a thread of its own.
+    pub is_large: bool,
     content: Content,
 }
 
 #[derive(Debug)]
 pub enum Content {
     InMemory(Cow<'static, [u8]>),
-    /// To be read again. While the file keeps this identity, its hash need not be checked.
-    AtOrigin(Option<Identity>),
+    /// To be read again, and checked against its hash.
+    AtOrigin,
+    /// The same, but no check is needed while the file keeps this stamp.
+    Stamped(Stamp),
 }
 
 impl Blob {
@@ -34,17 +38,19 @@ impl Blob {
             marks: Marks::of(&bytes),
             mode: Mode::ORDINARY,
             origin: None,
+            is_large: false,
             content: Content::InMemory(bytes),
         }
     }
 
-    pub fn on_disk(origin: RealPath, facts: &Facts, mode: Mode, content: Content) -> Self {
-        Self { hashes: facts.hashes, marks: facts.marks, mode, origin: Some(origin), content }
+    pub fn on_disk(origin: RealPath, size: u64, facts: &Facts, mode: Mode, content: Content) -> Self {
+        let is_large = size > 4 * PIECE_BYTES;
+        Self { hashes: facts.hashes, marks: facts.marks, mode, origin: Some(origin), is_large, content }
     }
 
     /// A file that is known only by its record. Reading it fails.
     pub fn only_known(hashes: Hashes, mode: Mode) -> Self {
-        Self { hashes, marks: Marks::default(), mode, origin: None, content: Content::AtOrigin(None) }
+        Self { hashes, marks: Marks::default(), mode, origin: None, is_large: false, content: Content::AtOrigin }
     }
 
     /// The same file with other content.
@@ -55,11 +61,6 @@ impl Blob {
     /// Its text, if that takes no reading. Every rewritten page has it.
     pub fn text_in_memory(&self) -> Option<&str> {
         if let Content::InMemory(bytes) = &self.content { str::from_utf8(bytes).ok() } else { None }
-    }
-
-    /// Whether copying it is work enough for a thread of its own.
-    pub fn is_large(&self) -> bool {
-        matches!(self.content, Content::AtOrigin(Some(identity)) if identity.size > 4 * PIECE_BYTES)
     }
 
     pub fn bytes(&self) -> Result<Cow<'_, [u8]>> {
@@ -73,16 +74,16 @@ impl Blob {
 
     /// Fails, once it has written, if the source no longer holds what was hashed.
     pub fn write_to(&self, out: &mut impl Write) -> io::Result<()> {
-        let (trusted, origin) = match (&self.content, &self.origin) {
-            (Content::InMemory(bytes), _) => return out.write_all(bytes),
-            (Content::AtOrigin(trusted), Some(origin)) => (*trusted, origin),
-            (Content::AtOrigin(_), None) => return Err(io::Error::other("its pack was not loaded")),
-        };
+        if let Content::InMemory(bytes) = &self.content {
+            return out.write_all(bytes);
+        }
+        let origin = self.origin.as_ref().ok_or_else(|| io::Error::other("its pack was not loaded"))?;
         let unreadable = |error| io::Error::other(format!("cannot read {}: {error}", shown(origin)));
         let file = platform::without_blocking().read(true).open(origin).map_err(unreadable)?;
         let seen = Identity::of_open(&file)?;
-        let mut hasher = (trusted != Some(seen)).then(Hasher::default);
-        if hasher.is_none() && self.is_large() {
+        let is_trusted = matches!(self.content, Content::Stamped(stamp) if stamp == Stamp::of(&seen));
+        let mut hasher = if is_trusted { None } else { Some(Hasher::default()) };
+        if is_trusted && self.is_large {
             // The system can copy it without a trip through this process.
             io::copy(&mut (&file).take(seen.size), out)?;
         } else {

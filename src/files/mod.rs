@@ -10,6 +10,7 @@ mod read;
 mod realpath;
 mod relpath;
 mod shared;
+mod stamp;
 mod writer;
 
 use std::io;
@@ -17,7 +18,7 @@ use std::io;
 use anyhow::Result;
 pub use blob::{Blob, Content};
 pub use boundary::{Boundary, resolve, without_links};
-pub use cache::{Facts, FileCache, HeaderFacts, HeaderReader, Saving};
+pub use cache::{Facts, FileCache, HeaderFacts, HeaderReader, Saving, effort};
 use camino::{Utf8Path, Utf8PathBuf};
 use digest::Hasher;
 pub use digest::{Digest, Hashes};
@@ -28,8 +29,10 @@ pub use read::{STDIN, entries, is_absent, is_present_as_named, read_bounded, rea
 pub use realpath::RealPath;
 pub use relpath::{InvalidPath, RelPath};
 pub use shared::{SharedText, edit};
+pub use stamp::Stamp;
 pub use writer::{
     Access, Changed, Expected, Staged, Writer, is_temporary, publish, remove, temporary_path, write_state,
+    write_state_with,
 };
 
 use crate::platform;

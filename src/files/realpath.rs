@@ -8,17 +8,17 @@ use super::{below, join, split};
 
 /// In normal form, so two are compared by their bytes. That is many times quicker than by their components.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct RealPath(String);
+pub struct RealPath(Box<str>);
 
 impl RealPath {
     /// The caller knows that `path` is absolute and has no link in it.
     pub fn already_resolved(path: impl Into<String>) -> Self {
-        Self(path.into())
+        Self(path.into().into_boxed_str())
     }
 
     /// A path below this one, with no link in between.
     pub fn join(&self, rest: &str) -> Self {
-        Self(join(&self.0, rest))
+        Self::already_resolved(join(&self.0, rest))
     }
 
     pub fn folder(&self) -> &Utf8Path {
@@ -47,19 +47,19 @@ impl Deref for RealPath {
     type Target = Utf8Path;
 
     fn deref(&self) -> &Utf8Path {
-        self.0.as_str().into()
+        Utf8Path::new(&*self.0)
     }
 }
 
 impl AsRef<std::path::Path> for RealPath {
     fn as_ref(&self) -> &std::path::Path {
-        self.0.as_ref()
+        self.as_std_path()
     }
 }
 
 impl From<RealPath> for Utf8PathBuf {
     fn from(path: RealPath) -> Self {
-        path.0.into()
+        path.0.into_string().into()
     }
 }
 

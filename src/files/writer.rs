@@ -3,7 +3,7 @@
 //! A kill or a full disk leaves the old file or the new one. A file that somebody saved meanwhile is not replaced.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -245,10 +245,20 @@ pub fn publish(path: &Utf8Path, bytes: &[u8]) -> Result<()> {
 
 /// Writes one of gstack's own files, with the folders above it. A link stays a link. The caller holds a lock.
 pub fn write_state(path: &Utf8Path, bytes: &[u8]) -> Result<()> {
+    write_state_with(path, |out| out.write_all(bytes))
+}
+
+/// Like [`write_state`], for content that is not to be held in memory whole.
+pub fn write_state_with(path: &Utf8Path, fill: impl FnOnce(&mut BufWriter<&mut File>) -> io::Result<()>) -> Result<()> {
     let path = resolve(path).with_context(|| format!("cannot write {}", shown(path)))?;
     fs_err::create_dir_all(split(path.as_str()).0)?;
     super::remove_optional(&temporary_path(&path))?;
-    Writer::new(&path, Expected::Anything).under_lock().write(bytes)
+    let fill_file = |file: &mut File| {
+        let mut out = BufWriter::with_capacity(64 << 10, file);
+        fill(&mut out)?;
+        out.flush()
+    };
+    Writer::new(&path, Expected::Anything).under_lock().stage(fill_file)?.commit()
 }
 
 /// The name follows from the destination's, so the next run can find what a killed one left.

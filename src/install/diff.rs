@@ -14,7 +14,7 @@ pub fn of_step(step: &Step, name: &str) -> Result<String> {
     let present = step.disk.present();
     if let Some(part) = &step.slot.part {
         let (old, new) =
-            (present.and_then(|present| present.value.as_ref()), step.wanted.as_ref().and_then(Content::as_value));
+            (present.and_then(|present| present.value.as_deref()), step.wanted.as_ref().and_then(Content::as_value));
         return Ok(of_part(name, part, old, new));
     }
     let on_disk = match present {

@@ -153,7 +153,7 @@ impl<'a> Session<'a> {
             let locked = if effect == Effect::Write { lock.lock() } else { lock.lock_shared() };
             locked.with_context(|| format!("cannot lock {}", shown(&path)))?;
         }
-        Ok(Self { cache: FileCache::load(store.state_file(CACHE_FILE)?), store, lock })
+        Ok(Self { cache: FileCache::load(&store.state_file(CACHE_FILE)?), store, lock })
     }
 
     pub fn has_lock(&self) -> bool {

@@ -146,7 +146,7 @@ fn new_files(
 fn is_written_entry_file(outcome: &Outcome, step: &Step) -> bool {
     step.is_entry_file()
         && outcome.plan.last_written(step).is_some()
-        && step.record.as_ref().is_some_and(|record| !record.adopted)
+        && step.record().is_some_and(|record| !record.adopted)
         && step.disk.present().is_some_and(|present| !present.is_linked)
 }
 

@@ -50,7 +50,7 @@ pub use transfer::{Transfer, for_each_remote};
 
 use crate::diagnostic::Diagnostic;
 use crate::error::hinted;
-use crate::files::{self, Blob, FileCache, HeaderFacts, HeaderReader};
+use crate::files::{self, Blob, FileCache, HeaderFacts, HeaderReader, Stamp};
 use crate::platform::Identity;
 
 pub const ENTRY_FILE: &str = "SKILL.md";
@@ -194,14 +194,16 @@ fn load(
     read_header: Option<HeaderReader>,
 ) -> Result<(Arc<Blob>, Option<HeaderFacts>), Diagnostic> {
     let (facts, bytes) = match cache.get(&found.identity) {
-        Some(facts) if read_header.is_none() || facts.header.is_some() => (facts.clone(), None),
+        Some(facts) if read_header.is_none() || facts.header.is_some() => (facts, None),
         _ => cache
             .read(&found.real, &found.identity, read_header)
             .map_err(|error| walk::unusable(&found.real, &error))?,
     };
     let content = match bytes {
         Some(bytes) => files::Content::InMemory(bytes.into()),
-        None => files::Content::AtOrigin(cache.can_trust(&found.identity).then_some(found.identity)),
+        None if cache.can_trust(&found.identity) => files::Content::Stamped(Stamp::of(&found.identity)),
+        None => files::Content::AtOrigin,
     };
-    Ok((Arc::new(Blob::on_disk(found.real, &facts, found.mode, content)), facts.header.map(|header| *header)))
+    let blob = Blob::on_disk(found.real, found.identity.size, &facts, found.mode, content);
+    Ok((Arc::new(blob), facts.header))
 }

@@ -5,13 +5,12 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
-use rayon::prelude::*;
 
 use super::names::{Alias, Names};
 use super::plugins::{self, Layout, LeftOut, Missing, Parts};
 use super::select::{Chooser, Selection};
 use super::skills::{self, Candidate, Skill, harness_folder};
-use super::walk::Tree;
+use super::walk::{Found, Tree, threads_for};
 use super::{Content, ENTRY_FILE, Header, Item, LoadOptions, Pack, PackSpec, Plugin, SPEC_FILE, load_file, private};
 use crate::diagnostic::Diagnostic;
 use crate::error::hinted;
@@ -64,9 +63,8 @@ impl Collection {
                 }
             }
         }
-        let found = found.into_par_iter().with_min_len(32);
-        let mut files: Files =
-            found.filter_map(|file| Some((file.path.clone(), load_file(file, &self.tree.cache).ok()?))).collect();
+        let load = |file: Found| Some((file.path.clone(), load_file(file, &self.tree.cache).ok()?));
+        let mut files: Files = threads_for(&found).map(found, load).into_iter().flatten().collect();
         files.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         listed().insert(path.into(), files.clone());
         Ok(files)
@@ -87,8 +85,8 @@ pub fn load(root: &Utf8Path, spec: PackSpec, options: &LoadOptions) -> Result<Pa
     let tree = Tree::open(root, options)?;
     let mut listing = tree.skills()?;
     listing.skills.sort_unstable_by(|a, b| a.path.cmp(&b.path));
-    let mut candidates: Vec<_> =
-        listing.skills.into_par_iter().map(|folder| Candidate::new(root, folder, options.cache)).collect();
+    let threads = threads_for(listing.skills.iter().flat_map(|skill| &skill.contents.files));
+    let mut candidates = threads.map(listing.skills, |folder| Candidate::new(root, folder, options.cache));
     let layout = plugins::find(&tree, listing.marked, &candidates, spec.name.as_deref())?;
     layout.assign_skills(&mut candidates);
     let mut parts = layout.read_parts(&tree, &candidates)?;
@@ -149,7 +147,7 @@ pub fn load(root: &Utf8Path, spec: PackSpec, options: &LoadOptions) -> Result<Pa
     );
     let unmatched = unmatched.flatten().collect();
 
-    candidates.par_iter_mut().for_each(|candidate| candidate.read_rest(options.cache));
+    threads.map(&mut candidates, |candidate| candidate.read_rest(options.cache));
     let mut names = Names::new(root, &plugins);
     let mut skills = Vec::with_capacity(candidates.len());
     for mut candidate in names.merge_skills(candidates) {

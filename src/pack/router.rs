@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use camino::Utf8Path;
-use rayon::prelude::*;
 
 use super::select::{Globs, Selection};
 use super::walk::Unusable;
@@ -86,10 +85,9 @@ impl Layers {
         contents.files.retain(|found| is_visible(&found.path));
         contents.private.retain(|(path, _)| files::below(root.as_str(), path.as_str()).is_some_and(is_visible));
         self.notes.extend(private::notes(root, contents.private));
-        let visible = contents.files.into_par_iter();
+        let threads = walk::threads_for(&contents.files);
         let below: HashMap<_, _> = self.files.keys().map(|path| (text::fold_path(path), path.clone())).collect();
-        for (path, loaded) in
-            visible.map(|found| (found.path.clone(), load_file(found, options.cache))).collect::<Vec<_>>()
+        for (path, loaded) in threads.map(contents.files, |found| (found.path.clone(), load_file(found, options.cache)))
         {
             let name = shown(join(root.as_str(), &path).as_str().into()).to_owned();
             let path = below.get(&text::fold_path(&path)).cloned().unwrap_or(path);

@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use camino::Utf8Path;
-use rayon::prelude::*;
 
-use super::walk::{Contents, Found, SkillFolder};
+use super::walk::{Contents, Found, SkillFolder, threads_for};
 use super::{ENTRY_FILE, Header, is_valid_name, load_entry_file, load_file};
 use crate::diagnostic::{Diagnostic, fault};
 use crate::files::{self, Blob, FileCache, HeaderFacts, below, shown};
@@ -103,11 +102,7 @@ impl Candidate {
             let path = below(&self.skill.folder, &found.path).unwrap_or(&found.path).to_owned();
             Ok((path, load_file(found, cache)?))
         };
-        // Threads pay off within one skill only where its files are many or large.
-        let is_large = files.len() > 32 || files.iter().any(|file| file.identity.size > 1 << 20);
-        let loaded: Vec<_> =
-            if is_large { files.into_par_iter().map(read).collect() } else { files.into_iter().map(read).collect() };
-        for file in loaded {
+        for file in threads_for(&files).map(files, read) {
             match file {
                 Ok(file) => self.skill.files.push(file),
                 Err(fault) => self.faults.push(fault),

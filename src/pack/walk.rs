@@ -8,7 +8,6 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
-use rayon::prelude::*;
 
 use super::extract::{LFS_MARK, SUBMODULE_MARK};
 use super::plugins::MANIFEST_FOLDERS;
@@ -18,6 +17,7 @@ use crate::diagnostic::{Diagnostic, fault};
 use crate::files::{self, FileCache, RealPath, join, shown};
 use crate::limits;
 use crate::platform::{Entries, FileType, Identity, Mode, OpenFolder};
+use crate::threads::Threads;
 
 pub struct Found {
     /// From the pack's root, through any links.
@@ -26,6 +26,11 @@ pub struct Found {
     pub identity: Identity,
     /// For a copy, which is no more readable than the file and the folders that it lies in.
     pub mode: Mode,
+}
+
+/// The threads that it is worth reading these files on.
+pub fn threads_for<'a>(files: impl IntoIterator<Item = &'a Found>) -> Threads {
+    Threads::for_files(files.into_iter().map(|file| files::effort(&file.identity)).sum())
 }
 
 /// A file that cannot be installed. That matters only if its folder is.
@@ -281,13 +286,8 @@ impl Walk<'_> {
             }
         }
 
-        let descend = |(path, real)| self.descend(Some(folder), path, real);
-        let inners: Vec<_> = if subfolders.len() > 2 {
-            subfolders.into_par_iter().map(descend).collect()
-        } else {
-            subfolders.into_iter().map(descend).collect()
-        };
-        for inner in inners {
+        let threads = if subfolders.len() > 2 { Threads::for_files(self.seen.load(Relaxed)) } else { Threads::One };
+        for inner in threads.map(subfolders, |(path, real)| self.descend(Some(folder), path, real)) {
             listing.absorb(inner?);
         }
         Ok(listing)

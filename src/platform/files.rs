@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::Mode;
 
 /// What the file system says of a file. Any write changes it: nothing can set the change time back.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Identity {
     pub device: u64,
     inode: u64,

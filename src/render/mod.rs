@@ -21,7 +21,6 @@ pub use extras::extra;
 pub use output::{Loss, Output, Placed, Runs, SkillFolder};
 pub use page::Page;
 pub use pages::{globs_of, markdown, slug};
-use rayon::prelude::*;
 pub use references::full_names;
 pub use router::{Rendered, RouterRenderer};
 pub use runnable::{holds_a_secret, plain_name, why_no_harness_runs, why_no_harness_starts, why_unusable};
@@ -32,6 +31,7 @@ use crate::adapter::{Adapter, Adapters};
 use crate::config::{Places, Scope, Vars};
 use crate::error::Faults;
 use crate::pack::{Content, Pack};
+use crate::threads::Threads;
 
 /// What a render needs beside the pack and its adapter.
 #[derive(Clone, Copy)]
@@ -90,5 +90,5 @@ fn for_each(
         }
     };
     // Gathered in order first, so that the error is always that of the first harness.
-    harnesses.par_iter().map(for_one).collect::<Vec<_>>().into_iter().collect()
+    Threads::for_jobs(harnesses.len()).map(harnesses, for_one).into_iter().collect()
 }

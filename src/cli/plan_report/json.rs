@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -15,6 +14,7 @@ use crate::install::{Action, Step};
 use crate::ops::Outcome;
 use crate::pack::{Kind, Misfit, PatchConflict};
 use crate::render::Loss;
+use crate::threads::Threads;
 
 /// What `install`, `uninstall`, `update`, `status` and `build` print with `--json`.
 #[derive(Serialize, JsonSchema)]
@@ -150,12 +150,9 @@ impl<'a> Report<'a> {
                 let path = paths[step.target].file(step);
                 if step.slot.part.is_some() { shared.entry(path).or_default().push(at) } else { whole.push((path, at)) }
             }
-            files.extend(
-                whole
-                    .into_par_iter()
-                    .map(|(path, at)| self.whole_file(outcome, path, at))
-                    .collect::<Result<Vec<_>>>()?,
-            );
+            for file in Threads::for_files(whole.len()).map(whole, |(path, at)| self.whole_file(outcome, path, at)) {
+                files.push(file?);
+            }
             for (path, steps) in shared {
                 files.push(self.shared_file(outcome, path, &steps)?);
             }

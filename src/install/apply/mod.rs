@@ -16,6 +16,7 @@ use super::{Action, Ledger, Plan, Session};
 use crate::error::hinted;
 use crate::files::{self, Changed, Saving, shown};
 use crate::stored::OnMarkers;
+use crate::threads::Threads;
 
 /// What a run leaves behind besides its slots.
 #[derive(Default)]
@@ -27,10 +28,9 @@ pub struct Applied {
 /// Applies a plan that is not stopped. It fails with [`Changed`] where the plan has to be made again, because another
 /// run or another program got to one of its files first.
 pub fn apply(session: &mut Session, plan: &Plan, applied: &mut Applied) -> Result<()> {
-    let ledger_after = plan.ledger_after();
     let has_work = plan.steps.iter().any(|step| step.is_write() || step.action() == Action::Remove)
-        || ledger_after != plan.ledger
-        || plan.lock.is_some();
+        || plan.lock.is_some()
+        || plan.ledger_after() != plan.ledger;
     if !session.has_lock() && (has_work || session.may_have_raced()) {
         session.take_first_lock()?;
         if Ledger::read(&session.store, OnMarkers::JoinSides)? != plan.ledger || !plan.pins.are_as_read()? {
@@ -46,17 +46,17 @@ pub fn apply(session: &mut Session, plan: &Plan, applied: &mut Applied) -> Resul
     }
     backups::move_out_of_the_project(&session.store);
     if !has_work {
-        save_cache(session, &ledger_after, Saving::Alone);
+        save_cache(session, &plan.ledger, Saving::Alone);
         return Ok(());
     }
 
     backups::save_replaced(&session.store, plan, applied)?;
     write::clear_litter(&session.store, &plan.ledger, applied)?;
-    let ledger_now = plan.ledger.save_intent(&session.store, plan.intent())?;
-    carry_out(session, plan, &ledger_now, &ledger_after).map_err(|error| with_next_step(error, applied))
+    plan.ledger.save_intent(&session.store, plan.intent())?;
+    carry_out(session, plan).map_err(|error| with_next_step(error, applied))
 }
 
-fn carry_out(session: &Session, plan: &Plan, ledger_now: &Ledger, ledger_after: &Ledger) -> Result<()> {
+fn carry_out(session: &Session, plan: &Plan) -> Result<()> {
     let store = &session.store;
     remove::remove_files(store, plan)?;
     write::write_files(session, plan)?;
@@ -67,8 +67,12 @@ fn carry_out(session: &Session, plan: &Plan, ledger_now: &Ledger, ledger_after: 
     if let Some(lock) = &plan.lock {
         plan.pins.save(lock)?;
     }
-    rayon::join(|| ledger_after.save(store, ledger_now), || save_cache(session, ledger_after, Saving::WithOtherWrites))
-        .0
+    let ledger_after = plan.ledger_after();
+    let (saved, ()) = Threads::for_files(plan.steps.len()).join(
+        || ledger_after.save(store, &plan.ledger),
+        || save_cache(session, &ledger_after, Saving::WithOtherWrites),
+    );
+    saved
 }
 
 fn with_next_step(error: anyhow::Error, applied: &Applied) -> anyhow::Error {
@@ -97,7 +101,9 @@ const BATCH: usize = 16;
 
 /// A change to a file often waits for the disk, so more threads than cores keep the cores busy.
 fn in_batches<T: Sync>(items: &[T], size: usize, work: impl Fn(&[T]) -> Result<()> + Send + Sync) -> Result<()> {
-    static POOL: LazyLock<Result<ThreadPool, ThreadPoolBuildError>> =
-        LazyLock::new(|| ThreadPoolBuilder::new().num_threads(rayon::current_num_threads().clamp(4, 8)).build());
+    static POOL: LazyLock<Result<ThreadPool, ThreadPoolBuildError>> = LazyLock::new(|| {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        ThreadPoolBuilder::new().num_threads(cores.clamp(4, 8)).build()
+    });
     if items.len() <= size { work(items) } else { POOL.as_ref()?.install(|| items.par_chunks(size).try_for_each(work)) }
 }

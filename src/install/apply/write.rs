@@ -22,7 +22,7 @@ pub fn write_files(session: &Session, plan: &Plan) -> Result<()> {
     let new_folders = new_folders(&session.store, plan)?;
     let steps = plan.steps.iter().filter(|step| step.is_write() && !step.is_repeat);
     let writes: Vec<_> = steps.filter_map(|step| Some((step, step.wanted.as_ref()?.as_blob()?))).collect();
-    let batch = if writes.iter().any(|(_, blob)| blob.is_large()) { 1 } else { BATCH };
+    let batch = if writes.iter().any(|(_, blob)| blob.is_large) { 1 } else { BATCH };
     in_batches(&writes, batch, |writes| {
         let mut last_folder = None;
         for (step, blob) in writes {
@@ -40,7 +40,7 @@ pub fn write_files(session: &Session, plan: &Plan) -> Result<()> {
                 None => write_in_place(step, blob)?,
             };
             if let Some(identity) = written {
-                session.cache.learn(identity, Facts { hashes: blob.hashes, marks: blob.marks, header: None });
+                session.cache.learn(&identity, &Facts { hashes: blob.hashes, marks: blob.marks, header: None });
             }
         }
         Ok(())

@@ -57,7 +57,7 @@ pub fn read(store: &Store, manifest: &Manifest) -> Result<Option<(Utf8PathBuf, V
     let install = |(choice, records): (&Choice, &BTreeMap<Slot, Record>)| {
         let (pack, harness, extra) = (choice.pack.clone(), choice.harness.clone(), Some(choice.extra.clone()));
         Install { pack, harness, extra, root: root_now(store, manifest, choice), ..Install::default() }
-            .with_records(records.iter())
+            .with_records(records.iter().map(|(slot, record)| (slot, record.clone())), None)
     };
     Ok(Some((path, extras.chosen.iter().zip(&owned).map(install).collect())))
 }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::files::{Digest, Hashes};
+use crate::json;
 use crate::pack::{PackSource, Selection};
 use crate::platform::Mode;
 use crate::slot::{Content, Created, Part, ScopePath, Slot};
@@ -29,7 +30,7 @@ pub struct Manifest {
 impl Manifest {
     pub fn new(mut installs: Vec<Install>) -> Self {
         installs.sort_by(|a, b| a.key().cmp(&b.key()));
-        Self { version: if installs.iter().all(Install::fits_version_1) { 1 } else { VERSION }, installs }
+        Self { version: version_for(&installs), installs }
     }
 
     /// Every entry for an install. Only a list of unfinished runs has more than one.
@@ -42,6 +43,11 @@ impl Manifest {
     pub fn find(&self, key: Key) -> Option<&Install> {
         self.all(key).first()
     }
+}
+
+/// The oldest version of the format that can hold these installs.
+pub fn version_for<'a>(installs: impl IntoIterator<Item = &'a Install>) -> u32 {
+    if installs.into_iter().all(Install::fits_version_1) { 1 } else { VERSION }
 }
 
 /// What tells one install from another.
@@ -93,7 +99,8 @@ pub struct Install {
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub adopted_skills: BTreeSet<String>,
     /// The whole files, by path from the root.
-    pub files: BTreeMap<ScopePath, Record>,
+    #[serde(deserialize_with = "json::large_map")]
+    pub files: Arc<BTreeMap<ScopePath, Record>>,
     /// The parts of shared files, sorted.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub parts: Vec<OwnedPart>,
@@ -126,17 +133,26 @@ impl Install {
         files.chain(parts)
     }
 
-    /// The same install, holding these slots, which come sorted.
-    pub fn with_records<'a>(mut self, records: impl Iterator<Item = (&'a Slot, &'a Record)>) -> Self {
-        let mut files = Vec::new();
-        for (slot, record) in records {
-            let (file, record) = (slot.file.clone(), record.clone());
-            match &slot.part {
-                Some(part) => self.parts.push(OwnedPart { file, part: part.clone(), record }),
-                None => files.push((file, record)),
+    /// The same install, holding these slots, which come sorted. If its whole files are those of `before`, the two share
+    /// their memory.
+    pub fn with_records<'a>(
+        mut self,
+        records: impl Iterator<Item = (&'a Slot, Record)> + Clone,
+        before: Option<&Self>,
+    ) -> Self {
+        for (slot, record) in records.clone() {
+            if let Some(part) = &slot.part {
+                self.parts.push(OwnedPart { file: slot.file.clone(), part: part.clone(), record });
             }
         }
-        Self { files: files.into_iter().collect(), ..self }
+        let files = records.filter(|(slot, _)| slot.part.is_none()).map(|(slot, record)| (&slot.file, record));
+        self.files = match before {
+            Some(before) if files.clone().eq(before.files.iter().map(|(file, record)| (file, record.clone()))) => {
+                before.files.clone()
+            }
+            _ => Arc::new(files.map(|(file, record)| (file.clone(), record)).collect()),
+        };
+        self
     }
 
     /// The folder of the skill that a slot lies in.

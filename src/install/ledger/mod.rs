@@ -153,7 +153,7 @@ fn with_line_endings_of(new: &Manifest, old: &Manifest) -> Option<Manifest> {
     let mut steady = new.clone();
     for install in &mut steady.installs {
         let Some(old) = old.find(install.key()) else { continue };
-        for (path, record) in &mut install.files {
+        for (path, record) in Arc::make_mut(&mut install.files) {
             if let Some(old) = old.files.get(path).filter(|old| old.matches(&record.hashes())) {
                 (record.sha256, record.lf_sha256) = (old.sha256, old.lf_sha256);
             }

@@ -53,9 +53,9 @@ pub enum Reason {
     NotOurs,
     /// It is the source of another file.
     OtherSource,
-    OtherPack(String),
+    OtherPack(Box<str>),
     /// This harness shares the folder and needs other bytes.
-    OtherHarness(String),
+    OtherHarness(Box<str>),
     Blocked(RealPath),
     /// The skill that it belongs to is somebody else's.
     ForeignSkill,

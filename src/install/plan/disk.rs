@@ -30,7 +30,7 @@ pub struct Present {
     /// Whether it, or a folder of its skill, is a link. What lies there may be somebody's original.
     pub is_linked: bool,
     /// For a part.
-    pub value: Option<Value>,
+    pub value: Option<Box<Value>>,
 }
 
 impl Present {

@@ -74,7 +74,7 @@ impl FileEdits<'_> {
         created.file &= !self.is_linked;
         Some(Edit {
             part: step.slot.part.as_deref()?,
-            old: step.disk.present().and_then(|present| present.value.as_ref()),
+            old: step.disk.present().and_then(|present| present.value.as_deref()),
             new: step.wanted.as_ref().and_then(|content| content.as_value()),
             created,
         })

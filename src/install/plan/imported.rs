@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::judge::Verdict;
 use super::uses::Use;
-use super::{Plan, Reason, Target};
+use super::{Afterwards, Plan, Reason, Target};
 use crate::install::ledger::Record;
 use crate::slot::Slot;
 
@@ -50,7 +50,7 @@ impl Plan {
         self.steps.retain(|step| step.is_listed());
         for step in self.steps.iter_mut().filter(|step| step.reason != Reason::AsWanted) {
             step.reason = Reason::NoContent;
-            step.record = recorded.get(&(step.target, step.slot.clone())).map(|record| (*record).clone());
+            step.afterwards = Afterwards::of(recorded.get(&(step.target, step.slot.clone())).copied());
         }
     }
 }

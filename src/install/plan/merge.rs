@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::{Plan, Reason, Step, Target};
+use super::{Afterwards, Plan, Reason, Step, Target};
 use crate::files::{Digest, RealPath};
 use crate::install::Store;
 use crate::install::edits::{Bases, Form, Versions};
@@ -58,14 +58,12 @@ impl Plan {
                 step.reason = Reason::Unmergeable;
                 continue;
             }
-            step.record =
-                step.wanted.as_ref().map(|wanted| Record { in_file: step.in_file.clone(), ..Record::of(wanted) });
+            let of_the_pack = |wanted| Record { in_file: step.in_file.clone(), ..Record::of(wanted) };
+            step.afterwards = Afterwards::of(step.wanted.as_ref().map(of_the_pack).as_ref());
             (step.reason, step.wanted) = (Reason::Merged, merged);
         }
         for step in self.steps.iter_mut().filter(|step| merging.collected.contains(&step.real)) {
-            if let Some(record) = &mut step.record {
-                record.adopted = false;
-            }
+            step.afterwards = Afterwards::of(step.record().map(|record| Record { adopted: false, ..record }).as_ref());
         }
         self.file_edits(store).iter().try_for_each(|edits| edits.rehearse())
     }

@@ -7,6 +7,7 @@ mod imported;
 mod judge;
 mod merge;
 mod parts;
+mod step;
 mod uses;
 mod waiting;
 mod whole;
@@ -14,24 +15,21 @@ mod whole;
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use decide::Ownership;
 pub use decide::{Action, Reason};
 pub use disk::Disk;
-use judge::Verdict;
 pub use merge::Merging;
 pub use parts::resembles;
-use uses::Use;
+use step::Afterwards;
+pub use step::Step;
 
 use super::clash::{self, Clash};
 use super::consent::Unapproved;
-use super::ledger::{InFile, Install, Key, Record};
+use super::ledger::{Install, Key};
 use super::pins::{Lock, Pins};
 use super::sources::Sources;
 use super::{Ledger, Session};
-use crate::files::{self, RealPath};
-use crate::pack::ENTRY_FILE;
+use crate::files;
 use crate::render::{Output, Runs};
-use crate::slot::{Content, Slot};
 
 /// One install, and the output that should be there. An empty output uninstalls it.
 #[derive(Clone)]
@@ -75,63 +73,6 @@ pub enum OnConflict {
     Stop,
     KeepEdits,
     Force,
-}
-
-/// What happens to one slot of one target.
-pub struct Step {
-    /// An index into the plan's targets.
-    pub target: usize,
-    pub slot: Slot,
-    /// An index into the target's items. `None` for a slot that is no longer wanted.
-    pub item: Option<usize>,
-    pub real: RealPath,
-    pub wanted: Option<Content>,
-    pub disk: Disk,
-    pub reason: Reason,
-    /// What the ledger says of it afterwards.
-    pub record: Option<Record>,
-    pub in_file: Option<Box<InFile>>,
-    /// Whether an earlier step has the same slot, and does the work.
-    pub is_repeat: bool,
-}
-
-impl Step {
-    /// `None` for a use by an install that is not selected.
-    fn new(used: Use, Verdict { reason, is_adopted, is_repeat }: Verdict) -> Option<Self> {
-        let record = match (reason.ownership(), used.content()) {
-            (Ownership::Wanted, Some(content)) => {
-                let adopted = is_adopted && matches!(reason, Reason::AsWanted | Reason::Edited | Reason::TouchUp);
-                Some(Record { adopted, in_file: used.in_file.clone(), ..Record::of(content) })
-            }
-            (Ownership::AsBefore, _) => used.recorded().cloned(),
-            _ => None,
-        };
-        let (item, wanted) = used.wanted.map(|(item, content)| (item, content.clone())).unzip();
-        let Use { target, slot, real, disk, in_file, .. } = used;
-        Some(Self { target: target?, slot, item, real, wanted, disk, reason, record, in_file, is_repeat })
-    }
-
-    pub fn action(&self) -> Action {
-        self.reason.action()
-    }
-
-    pub fn is_write(&self) -> bool {
-        matches!(self.action(), Action::Create | Action::Update)
-    }
-
-    /// A slot that is unwanted and already gone leaves only its record to drop.
-    pub fn is_listed(&self) -> bool {
-        self.wanted.is_some() || !matches!(self.disk, Disk::Absent | Disk::NotInFile)
-    }
-
-    /// What waits for the user's approval is no drift.
-    pub fn is_drift(&self) -> bool {
-        self.is_listed() && self.action() != Action::Unchanged && self.reason != Reason::Waiting
-    }
-
-    pub fn is_entry_file(&self) -> bool {
-        files::split(self.slot.file.as_str()).1 == ENTRY_FILE
-    }
 }
 
 pub struct Plan {
@@ -182,8 +123,8 @@ impl Plan {
         }
 
         let displaced = whole::displaced_files(session, &uses, &verdicts)?;
-        let mut steps: Vec<_> =
-            uses.into_iter().zip(verdicts).filter_map(|(used, verdict)| Step::new(used, verdict)).collect();
+        let mut steps = Vec::with_capacity(uses.len());
+        steps.extend(uses.into_iter().zip(verdicts).filter_map(|(used, verdict)| Step::new(used, verdict)));
         if !displaced.is_empty() {
             steps.extend(displaced);
             steps.sort_by(|a, b| (a.target, &a.slot).cmp(&(b.target, &b.slot)));
@@ -267,8 +208,8 @@ impl Plan {
     fn install(&self, target: usize, counts: fn(&Step) -> bool) -> Install {
         let steps = self.steps_of(target).iter().filter(|step| counts(step));
         let Target { install, output, .. } = &self.targets[target];
-        let mut install =
-            install.emptied().with_records(steps.filter_map(|step| Some((&step.slot, step.record.as_ref()?))));
+        let records = steps.filter_map(|step| Some((&step.slot, step.record()?)));
+        let mut install = install.emptied().with_records(records, self.ledger.history(install.key()).last());
         install.skills =
             output.skill_folders().map(|folder| (folder.installed.clone(), folder.source.clone())).collect();
         install
@@ -279,7 +220,7 @@ impl Plan {
         let mut adopted = BTreeSet::new();
         for step in self.steps_of(target).iter().filter(|step| step.is_entry_file() && step.reason != Reason::Missing) {
             let folder = files::split(step.slot.file.as_str()).0;
-            if step.record.as_ref().is_some_and(|record| record.adopted || before.contains(folder)) {
+            if step.record().is_some_and(|record| record.adopted || before.contains(folder)) {
                 adopted.insert(folder.into());
             }
         }

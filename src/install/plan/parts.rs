@@ -68,15 +68,17 @@ fn in_file_records<'a>(used: &'a Use) -> impl Iterator<Item = (&'a Part, &'a InF
 
 /// A project's records may come from its repository, and must not get a rule taken out of a person's own settings.
 fn refuse_personal_file(store: &Store, uses: &[&mut Use]) -> Result<()> {
-    let is_only_recorded = |used: &&&mut Use| used.install.extra.is_none() && used.wanted.is_none();
-    let Some(used) = uses.iter().find(is_only_recorded) else { return Ok(()) };
+    let has_only_recorded = uses.iter().any(|used| used.install.extra.is_none() && used.wanted.is_none());
+    if store.site.scope != Scope::Project || !has_only_recorded {
+        return Ok(());
+    }
+    let real = &uses[0].real;
     for adapter in store.adapters.iter() {
         for file in adapter.extras.iter().filter_map(|extra| extra.file(Scope::Project)) {
             let personal = store.boundary.resolve(&store.base.join(&*adapter.paths.project).join(&**file));
-            let is_it = |personal: &camino::Utf8PathBuf| personal.as_str().eq_ignore_ascii_case(used.real.as_str());
-            if store.site.scope == Scope::Project && personal.as_ref().is_ok_and(is_it) {
+            if personal.is_ok_and(|personal| personal.as_str().eq_ignore_ascii_case(real.as_str())) {
                 let message =
-                    format!("{} names a part of {}, which is yours alone", shown(&store.manifest), shown(&used.real));
+                    format!("{} names a part of {}, which is yours alone", shown(&store.manifest), shown(real));
                 return Err(hinted(message, "find out who changed the manifest; nothing was written"));
             }
         }
@@ -126,7 +128,7 @@ fn on_disk(value: Option<&Value>, identity: Option<Identity>) -> Disk {
         identity,
         hashes: Some(hashes_of(value)),
         is_linked: false,
-        value: Some(value.clone()),
+        value: Some(Box::new(value.clone())),
     }))
 }
 

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use rayon::prelude::*;
 
 use super::Target;
 use super::disk::{Disk, PackFolder, Prober};
@@ -11,6 +10,7 @@ use crate::files::RealPath;
 use crate::install::ledger::{InFile, Install, Record};
 use crate::install::{Ledger, Session};
 use crate::slot::{Content, Slot};
+use crate::threads::Threads;
 
 /// One install's use of one slot.
 pub struct Use<'a> {
@@ -64,8 +64,9 @@ pub fn gather<'a>(
     }
     let below_one_folder =
         |a: &Use, b: &Use| std::ptr::eq(a.install, b.install) && a.slot.file.split().0 == b.slot.file.split().0;
-    let chunks = uses.par_chunk_by_mut(below_one_folder).flat_map(|uses| uses.par_chunks_mut(256));
-    chunks.try_for_each(|chunk| look(session, chunk))?;
+    let threads = Threads::for_files(uses.len());
+    let chunks = uses.chunk_by_mut(below_one_folder).flat_map(|uses| uses.chunks_mut(256));
+    threads.map(chunks, |chunk| look(session, chunk)).into_iter().collect::<Result<()>>()?;
     Ok(uses)
 }
 
@@ -102,6 +103,7 @@ fn list<'a>(
     mentions.sort_by(|a, b| a.0.cmp(&b.0));
 
     let first = uses.len();
+    uses.reserve(mentions.chunk_by(|a, b| a.0 == b.0).count());
     for (slot, mention) in mentions {
         let current = match uses[first..].last_mut() {
             Some(last) if last.slot == slot => last,

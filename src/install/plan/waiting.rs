@@ -12,9 +12,19 @@ use crate::files::below;
 use crate::install::consent::{Unapproved, smuggled};
 
 pub fn hold_back(targets: &[Target], unapproved: &Unapproved, uses: &[Use], verdicts: &mut [Verdict]) {
-    // For each target, the plugins whose installed version goes on running while their new one waits.
+    let outdated = hold_back_writes(targets, unapproved, uses, verdicts);
+    hold_back_removals(&outdated, uses, verdicts);
+}
+
+/// Returns the plugins whose installed version goes on running while their new one waits, each with its target.
+fn hold_back_writes<'a>(
+    targets: &'a [Target],
+    unapproved: &Unapproved,
+    uses: &[Use],
+    verdicts: &mut [Verdict],
+) -> BTreeSet<(usize, &'a str)> {
     let mut outdated = BTreeSet::new();
-    for (used, verdict) in uses.iter().zip(&mut *verdicts) {
+    for (used, verdict) in uses.iter().zip(verdicts) {
         let (Some(target), Some((item, content))) = (used.target, used.wanted) else { continue };
         let would_write = matches!(verdict.reason.action(), Action::Create | Action::Update | Action::Conflict);
         if let Some(runs) =
@@ -30,29 +40,33 @@ pub fn hold_back(targets: &[Target], unapproved: &Unapproved, uses: &[Use], verd
             verdict.reason = Reason::Smuggles;
         }
     }
+    outdated
+}
 
-    let mut waiting_files = BTreeSet::new();
+/// Removing an old version's entries or files would leave a guard that guards nothing.
+fn hold_back_removals(outdated: &BTreeSet<(usize, &str)>, uses: &[Use], verdicts: &mut [Verdict]) {
+    let (mut waiting_targets, mut waiting_files) = (BTreeSet::new(), BTreeSet::new());
     for (used, verdict) in uses.iter().zip(&*verdicts) {
         if verdict.reason == Reason::Waiting {
+            waiting_targets.insert(used.target);
             waiting_files.insert((used.target, &used.slot.file));
         }
     }
-    // Removing the old version's entries or files would leave a guard that guards nothing.
-    for (used, verdict) in uses
-        .iter()
-        .zip(verdicts)
-        .filter(|(used, verdict)| verdict.reason == Reason::Unwanted && used.disk.present().is_some())
-    {
-        let is_its_old_version = |(target, plugin): &(usize, &str)| {
-            let is_in =
-                |folder| below(folder, used.slot.file.as_str()).is_some_and(|rest| below(plugin, rest).is_some());
-            let is_its_file = is_in(RUN_FOLDER) || is_in(START_FOLDER);
-            let is_beside_its_entry = waiting_files.contains(&(used.target, &used.slot.file));
-            let has_waiting = waiting_files.iter().any(|(waiting, _)| *waiting == used.target);
-            used.target == Some(*target) && has_waiting && (is_its_file || is_beside_its_entry)
-        };
-        if outdated.iter().any(is_its_old_version) {
+    for (used, verdict) in uses.iter().zip(verdicts) {
+        let would_remove = verdict.reason == Reason::Unwanted && used.disk.present().is_some();
+        if !would_remove || !waiting_targets.contains(&used.target) {
+            continue;
+        }
+        let is_beside_a_waiting_entry = waiting_files.contains(&(used.target, &used.slot.file));
+        let mut plugins = outdated.iter().filter(|(target, _)| used.target == Some(*target));
+        if plugins.any(|(_, plugin)| is_beside_a_waiting_entry || is_run_by(plugin, used.slot.file.as_str())) {
             verdict.reason = Reason::Waiting;
         }
     }
+}
+
+/// Whether a file is one of those that a plugin's hooks and servers run from.
+fn is_run_by(plugin: &str, file: &str) -> bool {
+    let is_in = |folder| below(folder, file).is_some_and(|rest| below(plugin, rest).is_some());
+    is_in(RUN_FOLDER) || is_in(START_FOLDER)
 }

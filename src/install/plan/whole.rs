@@ -8,7 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::disk::{Disk, PackFolder, Prober};
 use super::judge::Verdict;
 use super::uses::Use;
-use super::{Action, Reason, Step, Target};
+use super::{Action, Afterwards, Reason, Step, Target};
 use crate::files::{self, RealPath, RelPath};
 use crate::install::ledger::Key;
 use crate::install::{Ledger, Session};
@@ -78,12 +78,16 @@ pub fn skip_foreign_skills<'a>(targets: &'a [Target], uses: &[Use<'a>], verdicts
 /// The other files of each skill that `--force` replaces by the pack's. Left there, they would blend the two.
 pub fn displaced_files(session: &Session, uses: &[Use], verdicts: &[Verdict]) -> Result<Vec<Step>> {
     let (mut steps, mut used_files) = (Vec::new(), None);
-    for (used, verdict) in
-        uses.iter().zip(verdicts).filter(|(_, verdict)| verdict.reason == Reason::Forced && !verdict.is_repeat)
-    {
+    for (used, verdict) in uses.iter().zip(verdicts) {
+        let Some(target) = used.target else { continue };
+        if verdict.reason != Reason::Forced || verdict.is_repeat {
+            continue;
+        }
         let (folder, name) = files::split(used.slot.file.as_str());
-        let is_linked = used.disk.present().is_none_or(|present| present.is_linked);
-        let (Some(target), ENTRY_FILE, false, None) = (used.target, name, is_linked, used.recorded()) else { continue };
+        let is_in_place = used.disk.present().is_some_and(|present| !present.is_linked);
+        if name != ENTRY_FILE || !is_in_place || used.recorded().is_some() {
+            continue;
+        }
         let used_files = used_files.get_or_insert_with(|| BTreeSet::from_iter(uses.iter().map(|used| &used.real)));
         let real_folder = used.real.folder();
         let mut prober = Prober::new(real_folder, PackFolder::InPlace, &session.store.boundary, &session.cache)?;
@@ -91,20 +95,17 @@ pub fn displaced_files(session: &Session, uses: &[Use], verdicts: &[Verdict]) ->
             let inside = files::below(real_folder.as_str(), path.as_str()).unwrap_or_default();
             let (real, disk) = prober.probe(inside)?;
             if !used_files.contains(&real) {
-                let (slot, item) =
-                    (Slot::whole(RelPath::try_from(files::join(folder, inside))?), used.wanted.map(|(item, _)| item));
-                let (reason, is_repeat) = (Reason::Displaced, verdict.is_repeat);
                 steps.push(Step {
                     target,
-                    slot,
-                    item,
+                    slot: Slot::whole(RelPath::try_from(files::join(folder, inside))?),
+                    item: used.wanted.map(|(item, _)| item),
                     real,
                     wanted: None,
                     disk,
-                    reason,
-                    record: None,
+                    reason: Reason::Displaced,
+                    afterwards: Afterwards::Nothing,
                     in_file: None,
-                    is_repeat,
+                    is_repeat: false,
                 });
             }
         }
@@ -114,23 +115,24 @@ pub fn displaced_files(session: &Session, uses: &[Use], verdicts: &[Verdict]) ->
 
 /// Links stay where they are, and so does a repository that somebody has cloned there.
 fn plain_files_below(folder: &Utf8Path) -> Vec<Utf8PathBuf> {
-    let entries = files::entries(folder).filter(|entry| !entry.is_symlink() && !entry.ends_with(".git"));
-    entries
-        .flat_map(|entry| {
-            if entry.is_dir() { plain_files_below(&entry) } else { Vec::from_iter(entry.is_file().then_some(entry)) }
-        })
-        .collect()
+    let mut found = Vec::new();
+    for entry in files::entries(folder).filter(|entry| !entry.is_symlink() && !entry.ends_with(".git")) {
+        if entry.is_dir() {
+            found.extend(plain_files_below(&entry));
+        } else if entry.is_file() {
+            found.push(entry);
+        }
+    }
+    found
 }
 
 /// A merge that left conflict markers in the manifest may have left them in the installed files too.
 pub fn replace_unmerged_files(uses: &[Use], verdicts: &mut [Verdict]) {
-    for (used, verdict) in uses
-        .iter()
-        .zip(verdicts)
-        .filter(|(used, verdict)| verdict.reason.yields_to_force() && used.recorded().is_some())
-    {
-        if files::read_text(&used.real, limits::FILE_BYTES)
-            .is_ok_and(|text| text.lines().any(|line| line.starts_with("<<<<<<< ")))
+    let has_markers = |text: String| text.lines().any(|line| line.starts_with("<<<<<<< "));
+    for (used, verdict) in uses.iter().zip(verdicts) {
+        if verdict.reason.yields_to_force()
+            && used.recorded().is_some()
+            && files::read_text(&used.real, limits::FILE_BYTES).is_ok_and(has_markers)
         {
             verdict.reason = Reason::Forced;
         }

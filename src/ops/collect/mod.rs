@@ -111,7 +111,7 @@ fn save_and_try(
 
 /// Whether the slot, after this step, holds just what the pack gives.
 fn has_no_edit(step: &Step) -> bool {
-    match (&step.reason, &step.wanted, &step.record) {
+    match (&step.reason, &step.wanted, step.record()) {
         (Reason::AsWanted | Reason::TouchUp | Reason::Waiting, ..) => true,
         (Reason::Merged, Some(merged), Some(from_the_pack)) => from_the_pack.matches(&merged.hashes()),
         _ => false,

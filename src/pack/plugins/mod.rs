@@ -13,7 +13,6 @@ use anyhow::Result;
 pub use manifest::MANIFEST_FOLDERS;
 use manifest::{Form, Manifest, PluginSpec, read_json};
 pub use parts::{LeftOut, Missing, Parts};
-use rayon::prelude::*;
 
 use super::names::file_safe;
 use super::plain::NAMED;
@@ -21,6 +20,7 @@ use super::skills::{Candidate, harness_folder};
 use super::walk::Tree;
 use super::{Body, Item, Plugin, SPEC_FILE};
 use crate::files::{self, below, join};
+use crate::threads::Threads;
 use crate::{json, limits, text};
 
 /// The harnesses' own folders whose layout is known.
@@ -139,8 +139,9 @@ impl Layout {
         }
         let skill_folders: HashSet<_> = skills.iter().map(|skill| skill.skill.folder.as_str()).collect();
         let read = |(plugin, spec)| parts::read(tree, plugin, spec, &skill_folders);
-        let each: Vec<_> = self.specs.par_iter().enumerate().map(read).collect::<Result<_>>()?;
-        for (spec, mut parts) in self.specs.iter().zip(each) {
+        let each = Threads::for_jobs(self.specs.len()).map(self.specs.iter().enumerate(), read);
+        for (spec, parts) in self.specs.iter().zip(each) {
+            let mut parts = parts?;
             // Two harnesses' folders say the same things in two ways, so the second adds only other kinds.
             if spec.form == Form::CursorFolder {
                 parts.items.retain(|item| all.items.iter().all(|earlier| earlier.kind() != item.kind()));
@@ -189,7 +190,7 @@ impl Layout {
             limits::PLUGINS_IN_A_FOLDER
         );
         let read = |(folder, entry): (String, Manifest)| PluginSpec::of_entry(tree, &folder, entry);
-        self.specs = local.into_par_iter().map(read).collect::<Result<_>>()?;
+        self.specs = Threads::for_jobs(local.len()).map(local, read).into_iter().collect::<Result<_>>()?;
         Ok(remote)
     }
 

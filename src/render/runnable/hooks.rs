@@ -260,7 +260,7 @@ impl Writer<'_> {
             "holdsStartContext": self.spec.holds_start_context, "hooks": self.bridged,
         });
         slots.push(launcher.file("hooks.json", format!("{table:#}\n"))?);
-        for (name, text) in BRIDGE.into_iter().chain([(MODULE, module.as_str())]) {
+        for (name, text) in BRIDGE.into_iter().chain([(MODULE, &**module)]) {
             slots.push(launcher.file(name, text)?);
         }
         if self.spec.format == HookFormat::Module {

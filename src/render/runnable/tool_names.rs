@@ -37,7 +37,7 @@ impl ToolNames {
     }
 
     pub fn in_file(&self, blob: Arc<Blob>) -> Result<Arc<Blob>> {
-        if self.servers.is_empty() || blob.is_large() {
+        if self.servers.is_empty() || blob.is_large {
             return Ok(blob);
         }
         let bytes = blob.bytes()?.into_owned();
