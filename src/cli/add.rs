@@ -12,13 +12,16 @@ use crate::ops::{Operation, Request};
 use crate::pack::{Collection, Selection};
 use crate::text::{count, printable};
 
-/// Put a pack, or more of one, into the config, and install it
+/// Install a pack, and list it in the config
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  gstack add ../skills --only pdf                         one skill, and those that it needs
+#[command(after_help = "The config is g-stack.toml in a project, or your own config.toml.
+
+Examples:
+  gstack add ../skills --project                            for everyone in this project
+  gstack add ../skills --only pdf                           one skill, and those that it needs
   gstack add https://example.org/team/tools.git#v2 --user   a tag of a repository")]
 pub struct Args {
-    /// `owner/repo[/path]` on GitHub, a page's address, a git URL, a folder, a short name, or `g`; `#REV` picks a revision
+    /// A folder, `owner/repo[/path]` on GitHub, a git URL, a GitHub or GitLab page, a pack's name, or `g`. `#REV` picks a branch, tag or commit
     source: String,
     #[command(flatten)]
     selection: Selection,

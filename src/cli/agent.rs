@@ -12,9 +12,11 @@ use crate::tasks::attach::MAX_WAIT;
 use crate::tasks::model::{JobId, JobState, name_of};
 use crate::tasks::presence::Introduction;
 
-/// Serve the task queue from a coding agent; `/g attach` uses these. Each prints one line of JSON
+/// Work on tasks from inside an open session; `/g attach` calls this for you
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
+#[command(after_help = "Each of these commands prints one line of JSON.
+
+Examples:
   gstack agent report --name 'my agent'
   gstack agent next --session-id S --wait 100
   gstack agent finish j1 --token T --message 'Added the flag.'")]
@@ -92,6 +94,7 @@ struct Waiting {
 
 #[derive(clap::Args)]
 struct Claim {
+    /// The job's id, from `next`
     job: JobId,
     /// From `next`
     #[arg(long)]

@@ -9,7 +9,7 @@ use crate::tasks::runner::{OnTrouble, Runner};
 use crate::tasks::runner_process;
 use crate::{board, files, platform};
 
-/// Watch tasks, answer questions and review changes in a browser; it also runs the workers
+/// Run the tasks, and watch and review them in a browser
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  gstack board\n  gstack board --port 8123 --no-open")]
 pub struct Args {

@@ -8,11 +8,13 @@ use super::{Answer, plan_report, ui};
 use crate::config::{Places, Scope};
 use crate::ops::{self, Context, Operation, Request};
 
-/// Compile packs into a folder, without touching any harness
+/// Write a pack as plugins to publish, or as files to look at
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
+#[command(after_help = "It writes only to the output folder, and changes no harness.
+
+Examples:
   gstack build --harness claude-code --dry-run   diffs against what is installed
-  gstack build --harness pi --out dist           dist/skills/g and its glue
+  gstack build --harness pi --out dist           the files that pi would get, in dist
   gstack build --plugin --out plugins            a plugin for each harness, which needs no gstack")]
 pub struct Args {
     #[command(flatten)]

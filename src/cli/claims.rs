@@ -14,15 +14,17 @@ use crate::spawn::input::Inputs;
 use crate::text::{count, cut, printable};
 use crate::{files, limits};
 
-/// Check that an answer's evidence has labels, and that the files and lines it cites exist
+/// Check the evidence in a model's answer
 #[derive(clap::Args)]
 #[command(
-    after_help = "It runs nothing that a claim names.\n\nExamples:\n  gstack claims answer.md\n  gstack claims - --json < answer.md"
+    after_help = "Each claim needs a label, such as [inferred], and each file and line that is cited has to exist.
+Exits 1 if not.
+It runs nothing that a claim names.\n\nExamples:\n  gstack claims answer.md\n  gstack claims - --json < answer.md"
 )]
 pub struct Args {
     /// A Markdown file, or - for stdin
     file: Utf8PathBuf,
-    /// Print JSON
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }

@@ -13,9 +13,10 @@ use crate::ops::edits::EditedFile;
 use crate::ops::{Operation, Request};
 use crate::text::printable;
 
-/// Move your edits into their pack, or into a patch of it, and so into every harness
+/// Move your edits into their pack, so that every harness gets them
 #[derive(clap::Args)]
-#[command(after_help = "Exits 1 if an edit cannot be collected. That edit stays where it is.
+#[command(after_help = "For a git pack or g, the edit is saved as a patch, which every later install applies.
+Exits 1 if an edit cannot be collected. That edit stays where it is.
 
 Examples:
   gstack collect --dry-run   what would change in the sources

@@ -11,6 +11,7 @@ use super::{Answer, Cli, ui};
   gstack completions bash > gstack.bash   then source it from ~/.bashrc
   gstack completions zsh > _gstack        then move it to a folder of $fpath")]
 pub struct Args {
+    /// The shell that you use
     shell: clap_complete::Shell,
 }
 

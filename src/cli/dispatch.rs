@@ -18,7 +18,7 @@ use crate::tasks::view::Summary;
 use crate::tasks::{Queue, approval};
 use crate::text::printable;
 
-/// Run headless workers on the queued tasks, until nothing can move
+/// Have agents work on the queued tasks, until each is done or needs you
 #[derive(clap::Args)]
 #[command(
     after_help = "Exits 0 if all its tasks are done.\n\nExamples:\n  gstack dispatch\n  gstack dispatch t3 t4 --trust"

@@ -11,11 +11,11 @@ use crate::doctor::{Finding, Level};
 use crate::ops;
 use crate::text::{count, printable};
 
-/// Find out why /g does not work, with the fix for each problem
+/// Find out why /g or an install does not work, and how to fix it
 #[derive(clap::Args)]
 #[command(after_help = "Exits 1 if it finds a problem.\n\nExample:\n  gstack doctor")]
 pub struct Args {
-    /// Print JSON
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }

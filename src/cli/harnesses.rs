@@ -13,7 +13,7 @@ use crate::pack::BUILT_IN;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  gstack harnesses --json")]
 pub struct Args {
-    /// Print JSON
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }

@@ -13,7 +13,7 @@ use crate::text::{self, printable};
 /// How many items of one kind a line names.
 const NAMED: usize = 8;
 
-/// Make one pack of what your harnesses have now, and change nothing in them
+/// Make a pack of what your harnesses have now, and change nothing in them
 #[derive(clap::Args)]
 #[command(after_help = "With no --user or --project, it imports the project if that has anything to import.
 

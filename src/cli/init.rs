@@ -11,12 +11,15 @@ use crate::files::{self, shown};
 use crate::ops::starters::{ItemKind, Starters};
 use crate::pack::{ENTRY_FILE, SPEC_FILE};
 
-/// Start a pack that passes `check --strict` and installs
+/// Start a new pack
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  gstack init acme                     a router pack, started with /acme
+#[command(after_help = "A plain collection holds separate skills and other items, and suits most uses.
+A router pack is one skill that picks a playbook, a list of steps, for each task.
+
+Examples:
   gstack init tools --plain            a plain collection with one skill
-  gstack init kit --with rule,hook     the same, with a rule and a hook")]
+  gstack init kit --with rule,hook     the same, with a rule and a hook
+  gstack init acme                     a router pack, started with /acme")]
 pub struct Args {
     /// Where to start it
     #[arg(default_value = ".")]
@@ -24,7 +27,7 @@ pub struct Args {
     /// The name of the router, or of the first skill [default: from the folder's]
     #[arg(long)]
     name: Option<String>,
-    /// Start a plain collection of skills
+    /// Start a plain collection, with one skill
     #[arg(long)]
     plain: bool,
     /// Start a plain collection that also has an item of each of these kinds

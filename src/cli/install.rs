@@ -9,12 +9,17 @@ use crate::install::pins::Pinning;
 use crate::ops::{Operation, Request};
 use crate::stored::OnMarkers;
 
-/// Install packs into your harnesses, writing only changed files that gstack owns
+/// Bring your harnesses up to date with your packs, or set up /g
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
+#[command(
+    after_help = "The config is g-stack.toml in a project, or your own config.toml. `gstack add` lists a pack in it.
+Only what has changed is written. A conflict with a file of yours stops the install, with exit 1.
+
+Examples:
   gstack install                                   the g pack, for each harness on PATH
   gstack install --project --harness claude-code   into this project's .claude
-  gstack install --pack ../skills --only 'pdf*'    some of a collection's skills")]
+  gstack install --pack ../skills --only 'pdf*'    some of a collection's skills"
+)]
 pub struct Args {
     #[command(flatten)]
     target: TargetArgs,
@@ -25,7 +30,7 @@ pub struct Args {
     conflicts: ConflictArgs,
     #[command(flatten)]
     trust: TrustArgs,
-    /// Fail if g-stack.lock would change
+    /// Exit 1 if g-stack.lock, which records the commit of each git pack, would change
     #[arg(long)]
     locked: bool,
     /// Also change the harness's settings: `allow` or `session-hook`. It is remembered on this machine
@@ -34,7 +39,7 @@ pub struct Args {
     /// Take an extra out again
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     no_extra: Vec<String>,
-    /// Join both sides of a merge conflict in the manifest or g-stack.lock
+    /// After a git merge, resolve the conflicts in .g-stack/manifest.json and g-stack.lock
     #[arg(long, conflicts_with = "locked")]
     mend: bool,
     #[command(flatten)]

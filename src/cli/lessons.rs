@@ -14,7 +14,7 @@ use crate::reflect::lessons;
 use crate::reflect::trackers::{self, LABEL, Outcome, Status, Submission, Tracker};
 use crate::text::{printable, quoted};
 
-/// File lessons as issues for a person to decide on
+/// File the lessons of a session as proposals for a person to decide on
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   gstack lessons file lessons.md
@@ -23,7 +23,7 @@ use crate::text::{printable, quoted};
 pub struct Args {
     #[command(subcommand)]
     command: Command,
-    /// Print JSON
+    /// Print the result as JSON
     #[arg(long, global = true)]
     json: bool,
 }
@@ -33,6 +33,7 @@ enum Command {
     /// File each lesson of a Markdown file, in which a `##` heading starts one
     #[command(after_help = "Example:\n  gstack lessons file lessons.md --dry-run")]
     File {
+        /// The Markdown file with the lessons
         file: Utf8PathBuf,
         /// Markdown files in .g-stack/lessons, or GitHub issues through `gh`
         #[arg(long, value_enum, default_value = "local")]

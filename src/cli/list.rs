@@ -14,13 +14,17 @@ use crate::text::{self, count, printable};
 /// How much of a description a line shows.
 const DESCRIPTION_BYTES: usize = 80;
 
-/// Show the installed packs, what they cost on every turn and what no pack owns; or what a source offers
+/// Show the installed packs, or what a source offers
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
+#[command(
+    after_help = "It also shows how many tokens each pack adds to every turn, and the items that belong to no pack.
+
+Examples:
   gstack list
-  gstack list ../skills   what you could add from there")]
+  gstack list ../skills   what you could add from there"
+)]
 pub struct Args {
-    /// A source as `add` takes it
+    /// A folder, `owner/repo` or a git URL to look into [default: show what is installed]
     source: Option<String>,
     #[command(flatten)]
     scope: ScopeArgs,

@@ -16,7 +16,7 @@ use crate::text::count;
 pub struct Args {
     #[command(subcommand)]
     command: Command,
-    /// Print JSON
+    /// Print the result as JSON
     #[arg(long, global = true)]
     json: bool,
 }

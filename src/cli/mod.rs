@@ -13,6 +13,7 @@ mod diff;
 mod dispatch;
 mod doctor;
 mod harnesses;
+mod help;
 mod import;
 mod init;
 mod install;
@@ -45,19 +46,25 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-/// Compiles agent workflows, written once in Markdown, into the files that each coding harness loads
+/// Write skills, commands, rules and hooks once, and install them for every coding agent
 #[derive(Parser)]
 #[command(
     name = "gstack",
     version,
-    max_term_width = 100,
-    after_help = "Examples:\n  gstack install          set up /g in each harness on PATH\n  gstack check ../skills  lint a collection"
+    max_term_width = help::WIDTH,
+    after_help = "Examples:
+  gstack install         set up /g in each harness on PATH
+  gstack add ../skills   install a pack from a folder, a git URL or owner/repo
+  gstack help add        show a command's flags and examples
+
+A command exits 0 when it is done, 1 when it ran and the answer is no, and 2 on an error."
 )]
 struct Cli {
     #[command(subcommand)]
     command: Command,
 }
 
+// A new command also needs a place in `help::GROUPS`.
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {
@@ -149,9 +156,7 @@ fn parse() -> Result<ArgMatches, clap::Error> {
         if error.kind() == clap::error::ErrorKind::DisplayVersion {
             return Err(error);
         }
-        let mut whole = Cli::command();
-        whole.build();
-        whole.try_get_matches()
+        help::grouped_command().try_get_matches()
     })
 }
 

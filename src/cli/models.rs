@@ -14,16 +14,19 @@ use crate::spawn::input::Inputs;
 use crate::spawn::models::{Layer, Models};
 use crate::text;
 
-/// Show or choose the backend and model of each role
+/// Show or choose which harness and model run each kind of subagent
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
+#[command(after_help = "A role is a kind of subagent, such as `reviewer`. A backend is the harness that runs it.
+A family is the maker of a model.
+
+Examples:
   gstack models list
   gstack models set synthesizer --backend pi --model openai/gpt-5
   gstack models get explorer --harness claude-code --json")]
 pub struct Args {
     #[command(subcommand)]
     command: Command,
-    /// Print JSON
+    /// Print the result as JSON
     #[arg(long, global = true)]
     json: bool,
 }
@@ -33,6 +36,7 @@ enum Command {
     /// Print `BACKEND MODEL`, a line for each role
     #[command(after_help = "Example:\n  gstack models get explorer synthesizer")]
     Get {
+        /// A role from `gstack models list`
         #[arg(required = true, value_name = "ROLE")]
         roles: Vec<String>,
         /// Also say, in the JSON's `via`, whether this harness's own subagent tool can run the role
@@ -47,7 +51,7 @@ enum Command {
   gstack models set reviewer --backend codex --project
   gstack models set critic --panel claude:opus,codex")]
     Set(Set),
-    /// Give the roles that judge to other families than the lead's, from the backends that are signed in
+    /// Have models of other makers judge your work, from the backends that are signed in
     #[command(after_help = "Example:\n  gstack models auto --lead claude")]
     Auto {
         /// The backend that you work in [default: the one that runs this command, else the role `default`'s, else the first signed in]
@@ -64,6 +68,7 @@ enum Command {
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("value").args(["backend", "model", "panel"]).multiple(true).required(true))]
 struct Set {
+    /// A role from `gstack models list`, or `default` for all of them
     role: String,
     /// pi, claude, codex, opencode or gemini; for tasks, also attached
     #[arg(long)]

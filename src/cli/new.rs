@@ -12,15 +12,22 @@ use crate::files::{self, Boundary, shown};
 use crate::ops::starters::{ItemKind, Starters, Written};
 use crate::pack::{self, ENTRY_FILE, PackSpec, SPEC_FILE};
 
-/// Add a skill, command, playbook or other part to a pack, or to your additions to g
+/// Add a skill, a command or another item to a pack
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  gstack new playbook release             in the pack here
+#[command(
+    after_help = "Playbooks, roles and principles are parts of a router pack. With --user or --project, the new part
+joins the built-in pack g.
+
+Examples:
   gstack new hook greet                   in the plain collection here
+  gstack new playbook release             in the router pack here
   gstack new playbook release --project   joins g in this project
-  gstack new role explorer --user         starts from g's own, and replaces it")]
+  gstack new role explorer --user         starts from g's own, and replaces it"
+)]
 pub struct Args {
+    /// What to add; `agent` is a subagent, and `mcp` an MCP server
     kind: Kind,
+    /// Its name, such as `release-notes`
     name: String,
     /// The pack's folder [default: the pack here]
     #[arg(long, value_name = "DIR", conflicts_with_all = ["user", "project"])]

@@ -6,9 +6,11 @@ use super::scope::{ReportArgs, ScopeArgs, effect};
 use super::{Answer, plan_report};
 use crate::ops::{self, Operation, Request};
 
-/// Take packs, or single items, out of the config and your harnesses. Files that you edited stay
+/// Take a pack or one item out of the config and your harnesses
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
+#[command(after_help = "Files that you edited stay.
+
+Examples:
   gstack remove tools        a pack, by its short name
   gstack remove skills/pdf   one item of the pack `skills`")]
 pub struct Args {

@@ -9,6 +9,7 @@ use super::{Answer, ui};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  gstack schema config > g-stack.schema.json")]
 pub struct Args {
+    /// The file or the report
     format: Format,
 }
 

@@ -12,7 +12,7 @@ use crate::pack::Selection;
 #[derive(clap::Args)]
 #[group(multiple = false)]
 pub struct ScopeArgs {
-    /// Use your home folder [default, unless g-stack.toml has an [install] table]
+    /// Use your home folder, which counts in all your projects [default, unless g-stack.toml has an [install] table]
     #[arg(long)]
     user: bool,
     /// Use this project
@@ -36,15 +36,15 @@ impl ScopeArgs {
 
 #[derive(clap::Args)]
 pub struct TargetArgs {
-    /// The harness to compile for; repeat for several [default: the config's, else those on PATH]
+    /// A harness from `gstack harnesses`; repeat for several [default: the config's, else those on PATH]
     #[arg(long, value_name = "H", value_delimiter = ',')]
     harness: Vec<String>,
-    /// A folder of skills, a git URL as `URL[//PATH][#REV]`, `owner/repo`, a short name, or `g`; repeat for several [default: the config's, else g]
+    /// A folder, `owner/repo`, a git URL as `URL[//PATH][#REV]`, a pack's name, or `g`; repeat for several [default: the config's, else g]
     #[arg(long, value_name = "SRC")]
     pub pack: Vec<String>,
     #[command(flatten)]
     selection: Selection,
-    /// Give a router pack another name
+    /// Install a router pack, such as g, under another name
     #[arg(long)]
     name: Option<String>,
     #[command(flatten)]

@@ -27,12 +27,17 @@ use crate::{files, limits, platform, secrets, text};
 const SHOWN_BYTES: usize = 24_000;
 const SHOWN_BYTES_ON_FAILURE: usize = 8_000;
 
-/// Run read-only subagents, on any model family, and print a JSON report for each
+/// Put questions to read-only subagents, and print each answer as JSON
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
+#[command(
+    after_help = "A role says how a subagent works, and a brief says on what. A backend is the harness that runs it.
+`gstack models list` shows the roles. Exits 1 if a subagent fails.
+
+Examples:
   gstack spawn --role explorer --text 'How are retries scheduled?' --text 'Where are jobs stored?'
   gstack spawn --role investigator --brief history.md --with git.log --backend codex
-  gstack spawn --role synthesizer --text 'How do retries work?' --attach OUTPUT_FILE")]
+  gstack spawn --role synthesizer --text 'How do retries work?' --attach OUTPUT_FILE"
+)]
 #[command(group = clap::ArgGroup::new("briefs").args(["brief", "text"]).multiple(true).required(true))]
 pub struct Args {
     /// A role's name, or the path of a role file

@@ -10,11 +10,11 @@ use crate::ops::{Operation, Request};
 
 /// Report installed files that are missing, edited or out of date
 #[derive(clap::Args)]
-#[command(after_help = "Exits 1 on any drift, and 2 if nothing is installed.
+#[command(after_help = "Exits 1 if there is such a file, and 2 if nothing is installed.
 
 Examples:
   gstack status
-  gstack status --project   the drift check for CI")]
+  gstack status --project   this project, as a step in CI")]
 pub struct Args {
     #[command(flatten)]
     scope: ScopeArgs,

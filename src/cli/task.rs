@@ -17,16 +17,21 @@ use crate::tasks::spending::Spending;
 use crate::text::{count, printable};
 use crate::{files, limits};
 
-/// Queue changes for workers to code, review and verify, and decide on the results
+/// Queue changes for agents to make, then read and apply them
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
+#[command(
+    after_help = "Agents, called workers, code, review and verify each task in a workspace, which is a copy of your
+project. `gstack dispatch` or `gstack board` runs them. Your files change only at `task apply`.
+
+Examples:
   gstack task add 'Add a --quiet flag' && gstack dispatch
   gstack task diff t1 && gstack task apply t1
-  gstack task answer t2 'Use the existing config file'")]
+  gstack task answer t2 'Use the existing config file'"
+)]
 pub struct Args {
     #[command(subcommand)]
     command: Command,
-    /// Print JSON
+    /// Print the result as JSON
     #[arg(long, global = true)]
     json: bool,
 }
@@ -36,6 +41,7 @@ enum Command {
     /// Queue a task, and print its id
     #[command(after_help = "Example:\n  gstack task add 'Add a --quiet flag' --brief brief.md")]
     Add {
+        /// What to do, in one line
         title: String,
         /// A file that says more, or - for stdin
         #[arg(long, value_name = "FILE")]
@@ -55,10 +61,14 @@ enum Command {
     List,
     /// Show a task's jobs, findings and timeline
     #[command(after_help = "Example:\n  gstack task show t1")]
-    Show { id: TaskId },
-    /// Show the frozen change, with its spec links
+    Show {
+        /// The task, such as t1
+        id: TaskId,
+    },
+    /// Show a task's change as a diff
     #[command(after_help = "Example:\n  gstack task diff t1")]
     Diff {
+        /// The task, such as t1
         id: TaskId,
         /// Show only what has changed since this round; the first is 0
         #[arg(long, value_name = "ROUND")]
@@ -71,6 +81,7 @@ enum Command {
     #[command(after_help = "Example:\n  gstack task edit t1 --title 'Add a --silent flag'")]
     #[command(group = clap::ArgGroup::new("text").required(true).multiple(true))]
     Edit {
+        /// The task, such as t1
         id: TaskId,
         /// The new title
         #[arg(long, group = "text")]
@@ -81,26 +92,43 @@ enum Command {
     },
     /// Start a stuck or paused task again, or take its job from a silent agent
     #[command(after_help = "Example:\n  gstack task retry t1")]
-    Retry { id: TaskId },
+    Retry {
+        /// The task, such as t1
+        id: TaskId,
+    },
     /// Overrule the reviewer; the change still has to pass verify
     #[command(after_help = "Example:\n  gstack task accept t1")]
-    Accept { id: TaskId },
+    Accept {
+        /// The task, such as t1
+        id: TaskId,
+    },
     /// Answer a task's question, or start a stuck task again with some advice
     #[command(after_help = "Example:\n  gstack task answer t1 'Use the existing config file'")]
     Answer {
+        /// The task, such as t1
         id: TaskId,
+        /// Your answer or advice
         #[arg(allow_hyphen_values = true)]
         text: String,
     },
     /// Send a task back to its coder, on top of your files as they are now
     #[command(after_help = "Example:\n  gstack task revise t1 'Keep the old flag too'")]
-    Revise { id: TaskId, text: Option<String> },
+    Revise {
+        /// The task, such as t1
+        id: TaskId,
+        /// What the coder should change
+        text: Option<String>,
+    },
     /// Stop a task and its processes; a revision returns to the change that had passed
     #[command(after_help = "Example:\n  gstack task cancel t1")]
-    Cancel { id: TaskId },
+    Cancel {
+        /// The task, such as t1
+        id: TaskId,
+    },
     /// Merge a finished change into your working files, or put it on a new branch
     #[command(after_help = "Example:\n  gstack task apply t1")]
     Apply {
+        /// The task, such as t1
         id: TaskId,
         /// Refuse unless this is the change's commit [default: the one that `task diff` last showed]
         #[arg(long)]
@@ -114,7 +142,10 @@ enum Command {
     },
     /// Drop a change and its workspace; its commit stays until `task prune`
     #[command(after_help = "Example:\n  gstack task discard t1")]
-    Discard { id: TaskId },
+    Discard {
+        /// The task, such as t1
+        id: TaskId,
+    },
     /// Forget applied, discarded and cancelled tasks, and say how much disk the saved work takes
     #[command(after_help = "Example:\n  gstack task prune")]
     Prune {

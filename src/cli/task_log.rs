@@ -11,6 +11,7 @@ use crate::text::printable;
 
 #[derive(Clone, clap::Args)]
 pub struct Args {
+    /// The task, such as t1
     id: TaskId,
     /// Go on printing until the task is done or needs you
     #[arg(short, long)]

@@ -10,9 +10,11 @@ use crate::reflect::transcript::find::Finder;
 use crate::reflect::transcript::{self, Event, Extent};
 use crate::text::count;
 
-/// Print a session of Claude Code, pi, Codex, opencode or Gemini CLI, with credentials masked
+/// Print a session with a harness, with credentials masked
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
+#[command(after_help = "It reads the sessions of Claude Code, pi, Codex, opencode and Gemini CLI.
+
+Examples:
   gstack transcript                 the current session, else this project's latest
   gstack transcript --list
   gstack transcript 7f3a --subagents --format jsonl")]

@@ -7,10 +7,12 @@ use super::plan_report::sync_and_show;
 use super::scope::{ReportArgs, ScopeArgs, effect};
 use crate::ops::{Operation, Request};
 
-/// Remove what gstack wrote, and keep every file that you edited or added
+/// Remove the files that gstack wrote, and keep the config
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  gstack uninstall                    everything in the scope's manifest
+#[command(after_help = "Files that you edited or added stay. `gstack install` brings the rest back.
+
+Examples:
+  gstack uninstall                    every pack, from every harness
   gstack uninstall --harness pi       one harness
   gstack uninstall --pack ../skills   one pack")]
 pub struct Args {

@@ -8,9 +8,11 @@ use super::scope::{ConflictArgs, ReportArgs, ScopeArgs, TrustArgs, effect};
 use crate::install::pins::Pinning;
 use crate::ops::{Operation, Request};
 
-/// Move the pins of git packs to their newest commit, show the diff, and install it
+/// Move git packs to their newest commit, show the diff, and install it
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
+#[command(after_help = "A git pack stays at the commit that g-stack.lock records until you run this.
+
+Examples:
   gstack update --dry-run   read what would change first
   gstack update --pack https://example.org/team/skills.git")]
 pub struct Args {

@@ -9,14 +9,28 @@ use crate::formats::assert_generated;
 use crate::support::fakes::{signal, wait_until};
 use crate::support::{GSTACK, Run, Runnable, Sandbox, repository};
 
+/// The commands that a help lists, under each of its headings.
+fn groups(help: &str) -> Vec<(&str, Vec<&str>)> {
+    let mut groups = Vec::new();
+    for (title, rows) in help.split("\n\n").filter_map(|section| section.split_once(":\n")) {
+        if ["Arguments", "Options", "Example", "Examples"].contains(&title) {
+            continue;
+        }
+        let first_lines = rows.lines().filter(|line| !line.starts_with("   "));
+        let names = first_lines.filter_map(|line| line.split_whitespace().next());
+        groups.push((title, names.filter(|name| *name != "help").collect()));
+    }
+    groups
+}
+
 /// Each command's words and its help, parents first.
 fn helps(sandbox: &Sandbox, command: &str) -> Vec<(String, String)> {
     let help = sandbox.run(&format!("{command} -h")).ok().stdout;
-    let listed = help.split_once("Commands:\n").map_or("", |(_, rest)| rest.split("\n\n").next().unwrap());
-    let names =
-        listed.lines().filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next());
-    let children = names.filter(|name| *name != "help").flat_map(|name| helps(sandbox, &format!("{command} {name}")));
-    [(command.to_owned(), help.clone())].into_iter().chain(children).collect()
+    let mut all = vec![(command.to_owned(), help.clone())];
+    for name in groups(&help).into_iter().flat_map(|(_, names)| names) {
+        all.extend(helps(sandbox, &format!("{command} {name}")));
+    }
+    all
 }
 
 /// The code blocks of one language in the README and the manual, each with its page.
@@ -67,16 +81,52 @@ fn stage() -> Sandbox {
 
 #[test]
 fn every_command_has_an_example_and_is_in_the_reference() {
-    let mut reference = String::from("# Commands\n\nGenerated from `gstack --help`.\n");
-    let helps = helps(&Sandbox::new(), "");
-    assert!(helps.len() > 40);
-    for (command, help) in helps {
-        assert!(help.contains("\nExample"), "{help}");
-        assert!(help.contains(&format!("\n  gstack{command}")), "{help}");
-        let help: Vec<_> = help.lines().map(str::trim_end).collect();
-        reference += &format!("\n## gstack{command}\n\n```text\n{}\n```\n", help.join("\n"));
+    let sandbox = Sandbox::new();
+    let block = |help: &str| {
+        let lines: Vec<_> = help.lines().map(str::trim_end).collect();
+        format!("\n```text\n{}\n```\n", lines.join("\n"))
+    };
+    let overview = sandbox.run("--help").ok().stdout;
+    let mut reference =
+        String::from("# Commands\n\nThis page is what `gstack --help` and each command's `--help` print.\n");
+    reference += &block(&overview);
+    for (title, names) in groups(&overview) {
+        reference += &format!("\n## {title}\n");
+        for (command, help) in names.iter().flat_map(|name| helps(&sandbox, name)) {
+            assert!(help.contains("\nExample"), "{help}");
+            assert!(help.contains(&format!("\n  gstack {command}")), "{help}");
+            reference += &format!("\n### gstack {command}\n{}", block(&help));
+        }
     }
     assert_generated("docs/commands.md", &reference);
+}
+
+/// `man --out` writes a page for each command that exists, whether or not a group has it.
+#[test]
+fn the_groups_have_every_command_once() {
+    let sandbox = Sandbox::new();
+    sandbox.run("man --out man1").ok();
+    let page_of = |(command, _): (String, String)| format!("gstack{}.1", command.replace(' ', "-"));
+    let mut grouped: Vec<_> = helps(&sandbox, "").into_iter().map(page_of).collect();
+    grouped.sort();
+    assert_eq!(grouped, Vec::from_iter(sandbox.files("man1").into_keys()));
+}
+
+#[test]
+fn every_overview_has_the_same_groups() {
+    let sandbox = Sandbox::new();
+    let overview = sandbox.run("--help").ok().stdout;
+    assert_eq!(sandbox.run("help").ok().stdout, overview);
+    assert_eq!(sandbox.run("").exits(2).stderr, overview);
+
+    let man = sandbox.run("man").ok().stdout;
+    sandbox.run("man --out man1").ok();
+    assert_eq!(sandbox.read("man1/gstack.1"), man);
+    for (title, names) in groups(&overview) {
+        let section = man.split(".SH ").find(|section| section.starts_with(&format!("\"{title}\""))).expect(title);
+        let listed = section.lines().filter_map(|line| line.strip_prefix("gstack\\-")?.strip_suffix("(1)"));
+        assert_eq!(Vec::from_iter(listed), names);
+    }
 }
 
 /// Runs a line of shell. One that never ends is interrupted once it has started, and then counts as done.

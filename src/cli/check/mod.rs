@@ -18,9 +18,11 @@ use crate::ops;
 use crate::ops::check::{Checked, Request};
 use crate::pack::Selection;
 
-/// Lint a pack, as it would be installed in every harness
+/// Find broken links, bad headers and other faults in a pack
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
+#[command(after_help = "Exits 1 if it finds an error.
+
+Examples:
   gstack check                        the pack here, else g
   gstack check ../skills --strict
   gstack check --explain broken-link")]

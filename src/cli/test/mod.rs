@@ -26,10 +26,13 @@ use crate::testing::{self, Watch, harness};
 /// For one session against the scripted model.
 const SESSION_TIMEOUT: Duration = Duration::from_mins(2);
 
-/// Show what each real harness loads of a pack, or run the pack's cases on your models
+/// Try a pack in the real harnesses, or with --evals on your own models
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  gstack test                                  what loads in each harness on PATH; free, and needs no account
+#[command(after_help = "A case is a prompt in the pack's `evals` folder, with checks of what the model then does.
+Exits 1 if anything fails.
+
+Examples:
+  gstack test                                  what loads in each harness; needs no account
   gstack test ../skills --harness codex --trust
   gstack test --evals --dry-run                how many model runs the cases take
   gstack test --evals --baseline --junit evals.xml")]
