@@ -17,7 +17,7 @@ use crate::text::{count, printable};
 #[command(after_help = "The config is g-stack.toml in a project, or your own config.toml.
 
 Examples:
-  gstack add ../skills --project                            for everyone in this project
+  gstack add ../skills --project                            for this project alone
   gstack add ../skills --only pdf                           one skill, and those that it needs
   gstack add https://example.org/team/tools.git#v2 --user   a tag of a repository")]
 pub struct Args {

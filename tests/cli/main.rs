@@ -27,6 +27,7 @@ mod formats;
 mod fuzz;
 mod git_packs;
 mod gitignore;
+mod guides;
 mod harness_table;
 mod harnesses;
 mod headers;

@@ -33,18 +33,32 @@ fn helps(sandbox: &Sandbox, command: &str) -> Vec<(String, String)> {
     all
 }
 
-/// The code blocks of one language in the README and the manual, each with its page.
+/// The README and the pages of the manual, by their paths in the repository.
+fn pages() -> Vec<String> {
+    let mut pages = vec!["README.md".to_owned()];
+    for entry in walkdir::WalkDir::new(repository().join("docs")).sort_by_file_name() {
+        let path = entry.unwrap().into_path();
+        if path.extension().is_some_and(|kind| kind == "md") {
+            pages.push(path.strip_prefix(repository()).unwrap().to_str().unwrap().replace('\\', "/"));
+        }
+    }
+    pages
+}
+
+pub fn read_page(page: &str) -> String {
+    std::fs::read_to_string(repository().join(page)).unwrap()
+}
+
+/// The code blocks of one language, each with its page. The guides and the lint rules have tests of their own.
 fn blocks(language: &str) -> Vec<(String, String)> {
-    let pages = std::fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let pages = pages.chain([repository().join("README.md")]);
     let mut blocks = Vec::new();
-    for page in pages.filter(|page| page.extension().is_some_and(|kind| kind == "md") && !page.ends_with("rules.md")) {
-        let text = std::fs::read_to_string(&page).unwrap();
+    for page in pages().into_iter().filter(|page| !page.starts_with("docs/guides/") && page != "docs/rules.md") {
+        let text = read_page(&page);
         for pair in Parser::new(&text).collect::<Vec<_>>().windows(2) {
             if let [Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(kind))), Event::Text(code)] = pair
                 && **kind == *language
             {
-                blocks.push((page.file_name().unwrap().display().to_string(), code.to_string()));
+                blocks.push((page.clone(), code.to_string()));
             }
         }
     }
@@ -265,21 +279,48 @@ fn a_closed_pipe_is_no_error_and_a_full_disk_is_one() {
 }
 
 #[test]
-fn the_tutorial_shows_real_output() {
-    let sandbox = Sandbox::new();
-    sandbox.link("../bin/gstack", GSTACK);
-    sandbox.link("../bin/cat", "/bin/cat");
-    let of_tutorial = |language| blocks(language).into_iter().filter(|(page, _)| page == "tutorial.md");
-    let (_, command) = of_tutorial("markdown").next().unwrap();
-    assert!(blocks("markdown").contains(&("README.md".into(), command.clone())));
-    for (number, (_, session)) in of_tutorial("console").enumerate() {
-        let mut replayed = String::new();
-        for line in session.lines().filter_map(|line| line.strip_prefix("$ ")) {
-            replayed += &format!("$ {line}\n{}", run_example(&sandbox, line).ok().stdout);
-        }
-        assert_eq!(replayed, session);
-        if number == 0 {
-            sandbox.write("team/commands/ship.md", &command);
+fn the_readme_and_the_tutorial_show_the_same_command() {
+    let (_, command) = blocks("markdown").into_iter().find(|(page, _)| page == "README.md").unwrap();
+    assert!(read_page("docs/tutorial.md").contains(&command));
+}
+
+/// The anchors that a code host gives to a page's headings.
+fn anchors(text: &str) -> BTreeSet<String> {
+    let mut anchors = BTreeSet::new();
+    for (event, range) in Parser::new(text).into_offset_iter() {
+        if let Event::Start(Tag::Heading { .. }) = event {
+            let title = text[range].trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+            anchors.insert(title.replace(|c: char| !c.is_alphanumeric() && c != '-' && c != '_', ""));
         }
     }
+    anchors
+}
+
+#[test]
+fn the_links_in_the_docs_lead_somewhere() {
+    let mut broken = Vec::new();
+    for page in pages().into_iter().chain(["ARCHITECTURE.md".into(), "CHANGELOG.md".into()]) {
+        let file = repository().join(&page);
+        for event in Parser::new(&read_page(&page)) {
+            let Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) = event else { continue };
+            if dest_url.contains("://") {
+                continue;
+            }
+            let (path, anchor) = dest_url.split_once('#').unwrap_or((&dest_url, ""));
+            let target = if path.is_empty() { file.clone() } else { file.parent().unwrap().join(path) };
+            let has_anchor = || anchors(&std::fs::read_to_string(&target).unwrap()).contains(anchor);
+            if !target.exists() || !(anchor.is_empty() || has_anchor()) {
+                broken.push(format!("{page}: {dest_url}"));
+            }
+        }
+    }
+    assert!(broken.is_empty(), "{broken:#?}");
+}
+
+#[test]
+fn the_readme_leads_to_every_page() {
+    let readme = read_page("README.md");
+    let mut unlisted = pages();
+    unlisted.retain(|page| page != "README.md" && !readme.contains(&format!("]({page})")));
+    assert!(unlisted.is_empty(), "{unlisted:?}");
 }

@@ -3,6 +3,7 @@
 mod backends;
 mod bridge;
 mod confined;
+mod guides;
 mod importing;
 mod model;
 mod packages;
