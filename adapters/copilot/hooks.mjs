@@ -1,5 +1,5 @@
 // Written by gstack. Runs a plugin's hook for Copilot CLI.
-import { refusal, serve } from "./bridge.mjs";
+import { print, refusal, serve } from "./bridge.mjs";
 
 /** @type {(name: string) => string[]} A server's tool is named `server-tool`, and either part may hold a `-`. */
 function serverToolNames(name) {
@@ -8,6 +8,8 @@ function serverToolNames(name) {
 
 await serve(
   (event, verdict) => {
+    // Its answers have no message for the user, who has to hear of a guard that failed.
+    if (verdict.message) print({ type: "progress", message: verdict.message });
     const reason = refusal(verdict);
     if (!reason) return { additionalContext: verdict.context, modifiedArgs: verdict.input };
     if (event === "PreToolUse") return { permissionDecision: "deny", permissionDecisionReason: reason };

@@ -18,7 +18,7 @@ await serve(
     if (event === "Stop") return { followup_message: reason };
     if (event !== "PreToolUse") return { additional_context: verdict.context, user_message: verdict.message };
     if (reason) return { permission: "deny", user_message: reason, agent_message: reason };
-    return { updated_input: verdict.input };
+    return { updated_input: verdict.input, user_message: verdict.message };
   },
   (input, { event, matcher }) => ({
     ...input,

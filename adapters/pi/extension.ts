@@ -101,7 +101,8 @@ const ask: ToolDefinition = {
 export default function (pi: ExtensionAPI): void {
   // pi will not start if two extensions register one tool while loading, as a user and a project copy would.
   pi.on("session_start", () => {
-    for (const tool of [spawn, ask]) {
+    // On Windows `gstack` may be a script that only a shell can start. Without the tool, the router uses the shell.
+    for (const tool of process.platform === "win32" ? [ask] : [spawn, ask]) {
       const names = [tool.name, `gstack_${tool.name}`];
       const taken = pi.getAllTools().filter((other) => names.includes(other.name));
       if (taken.some((other) => other.description.endsWith(MARK))) continue;

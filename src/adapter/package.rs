@@ -46,7 +46,10 @@ pub struct Package {
     /// A shell word for the package's folder in a hook's command.
     #[serde(default)]
     pub folder_in_hooks: String,
-    /// The same in a server's command.
+    /// The text for that folder between double quotes, in a hook's command that PowerShell runs.
+    #[serde(default)]
+    pub folder_on_windows: String,
+    /// A shell word for that folder in a server's command.
     #[serde(default)]
     pub folder_in_servers: String,
     /// The keys that a server's entry needs for that word to work.
@@ -56,6 +59,8 @@ pub struct Package {
     pub server_loss: Option<String>,
     /// For a harness that loads no instructions from a package: the command of a hook that prints them when a session starts.
     pub rules_hook: Option<String>,
+    /// That command for PowerShell, where a handler has a key for one.
+    pub rules_hook_on_windows: Option<String>,
     /// JSON files by their paths. A text in them may be `{name}`, `{version}`, `{description}`, `{author}`, `{license}` or
     /// `{homepage}`. A key is left out where the pack gives no such value.
     #[serde(default)]

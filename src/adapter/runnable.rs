@@ -135,6 +135,11 @@ pub struct Hooks {
     pub counts_milliseconds: bool,
     /// The variable that holds the project's folder, where a hook may run in another.
     pub project_variable: Option<String>,
+    /// What runs a handler's command on Windows.
+    #[serde(default)]
+    pub on_windows: OnWindows,
+    /// A handler's switch that has the harness stop the tool whenever the command fails.
+    pub fail_closed_key: Option<String>,
     /// What the user has to do before a hook runs.
     pub note: Option<String>,
     /// Whether it reads a project's hooks only when it starts at the project's root.
@@ -153,6 +158,20 @@ pub enum HookFormat {
     Flat,
     /// A JavaScript module for each plugin, which the harness loads.
     Module,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum OnWindows {
+    /// A shell that has `sh`, such as Git Bash.
+    #[default]
+    Sh,
+    /// PowerShell. It has to start a project's hooks at the project's root.
+    Powershell,
+    /// cmd. It has to start a project's hooks at the project's root.
+    Cmd,
+    /// PowerShell runs another command, which a handler has under this key.
+    PowershellKey(String),
 }
 
 impl Mcp {

@@ -4,6 +4,7 @@ use anyhow::Result;
 use camino::Utf8Path;
 use serde_json::Value;
 
+use super::paths::{in_a_permission, with_slashes};
 use super::{Output, Placed};
 use crate::adapter::setup::Extra;
 use crate::adapter::{Adapter, ROUTER_NAME};
@@ -11,13 +12,13 @@ use crate::config::Scope;
 use crate::files::RelPath;
 use crate::slot::{Content, Part, Slot};
 
-/// Stands for the router's absolute folder in an extra.
+/// Stands for the router's absolute folder in an extra's permission rule.
 const ROUTER_FOLDER: &str = "{folder}";
 
 /// The extra `name` for a router in the harness's folder `root`. It is empty where the harness has none in that scope.
 pub fn extra(name: &str, router: &str, adapter: &Adapter, scope: Scope, root: &Utf8Path) -> Result<Output> {
-    let folder = root.join(&*adapter.paths.skills).join(router);
-    let fill = |text: &str| text.replace(ROUTER_NAME, router).replace(ROUTER_FOLDER, folder.as_str());
+    let folder = in_a_permission(&with_slashes(&root.join(&*adapter.paths.skills).join(router)));
+    let fill = |text: &str| text.replace(ROUTER_NAME, router).replace(ROUTER_FOLDER, &folder);
     let mut items = Vec::new();
     for extra in adapter.extras.iter().filter(|extra| extra.name == name) {
         let Some(file) = extra.file(scope) else { continue };

@@ -7,6 +7,7 @@ mod output;
 pub mod package;
 mod page;
 mod pages;
+mod paths;
 mod plain;
 mod references;
 mod router;

@@ -1,8 +1,8 @@
 //! What the translation of any one item can see: its pack, the harness and the scope.
 
 use anyhow::Result;
-use camino::Utf8PathBuf;
 
+use super::paths::with_slashes;
 use super::{Loss, Output, Setting};
 use crate::adapter::Adapter;
 use crate::config::Scope;
@@ -31,14 +31,14 @@ impl<'a> Scene<'a> {
     }
 
     /// The harness's folder as an installed file may name it: from the project's root, or absolute in user scope.
-    pub fn root(&self) -> Result<Utf8PathBuf> {
+    pub fn root(&self) -> Result<String> {
         if self.adapter.package.is_some() {
-            return Ok(super::package::placeholder(self.setting.pack).into());
+            return Ok(super::package::placeholder(self.setting.pack));
         }
         match (self.setting.scope, self.setting.places) {
-            (Scope::Project, _) => Ok(self.adapter.paths.project.to_string().into()),
-            (Scope::User, Some(places)) => self.adapter.root(places, Scope::User),
-            (Scope::User, None) => Ok(format!("~/{}", self.adapter.paths.user).into()),
+            (Scope::Project, _) => Ok(self.adapter.paths.project.to_string()),
+            (Scope::User, Some(places)) => Ok(with_slashes(&self.adapter.root(places, Scope::User)?)),
+            (Scope::User, None) => Ok(format!("~/{}", self.adapter.paths.user)),
         }
     }
 }

@@ -48,6 +48,7 @@ mod packages;
 mod pages;
 mod panels;
 mod parts;
+mod portable_hooks;
 mod property;
 mod real;
 mod references;

@@ -17,6 +17,7 @@ use super::engine::Engine;
 use super::runnable::whole_file;
 use super::{Loss, Output, Placed};
 use crate::adapter::package::{Package, README_FILE};
+use crate::adapter::runnable::OnWindows;
 use crate::adapter::{Adapter, ROUTER_NAME};
 use crate::files::{RelPath, join};
 use crate::pack::{About, Content as PackContent, Kind, LICENSE_FILES, Pack};
@@ -76,8 +77,12 @@ fn add_rules_hook(output: &mut Output, adapter: &Adapter, package: &Package) -> 
         output.losses.push(Loss { kind: Kind::Rule, name: rule.name.clone(), what });
     }
     output.losses.sort();
+    let mut handler = json!({ "type": "command", "command": command });
+    if let (OnWindows::PowershellKey(key), Some(command)) = (&hooks.on_windows, &package.rules_hook_on_windows) {
+        handler[key] = command.as_str().into();
+    }
     // A resumed session has the rules already.
-    let entry = json!({ "matcher": "startup|clear|compact", "hooks": [{ "type": "command", "command": command }] });
+    let entry = json!({ "matcher": "startup|clear|compact", "hooks": [handler] });
     let part = Part::Element { list: vec!["hooks".into(), "SessionStart".into()], id: "rules".into() };
     let slot = Slot::part(RelPath::try_from(hooks.file(""))?, part);
     output.items.push(Placed::new(Kind::Files, "rules", vec![(slot, Content::value(entry))]));

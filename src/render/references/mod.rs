@@ -83,10 +83,10 @@ impl<'a> References<'a> {
         let own_folder = folder_name(scene.setting.pack);
         let (folder, named_folder) = match (home, scene.setting.scope, scene.setting.places) {
             (Home::Harness, ..) => {
-                (format!("{FILES_FOLDER}/{own_folder}"), scene.root()?.join(FILES_FOLDER).join(&own_folder).into())
+                (format!("{FILES_FOLDER}/{own_folder}"), format!("{}/{FILES_FOLDER}/{own_folder}", scene.root()?))
             }
             (Home::Scope, ..) if scene.adapter.package.is_some() => {
-                (RULE_FILES_FOLDER.into(), scene.root()?.join(RULE_FILES_FOLDER).into())
+                (RULE_FILES_FOLDER.into(), join(&scene.root()?, RULE_FILES_FOLDER))
             }
             (Home::Scope, scope, places) => {
                 let inside = format!(".{FILES_FOLDER}/{own_folder}");

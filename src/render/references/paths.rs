@@ -29,7 +29,7 @@ impl References<'_> {
                 _ => continue,
             };
             if let Some(skill) = skill {
-                replacements.push((found.range(), self.scene.root()?.join(self.installed_folder(skill)).into()));
+                replacements.push((found.range(), join(&self.scene.root()?, &self.installed_folder(skill))));
             }
         }
         Ok(replacements)
@@ -150,7 +150,7 @@ impl References<'_> {
         };
         Ok(Some(match (from, self.home) {
             (Some(from), _) => markdown::path_between(&join(from, "page"), &installed),
-            (None, Home::Harness) => self.scene.root()?.join(installed).into(),
+            (None, Home::Harness) => join(&self.scene.root()?, &installed),
             (None, Home::Scope) => join(&self.named_folder, target),
         }))
     }

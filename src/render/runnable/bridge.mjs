@@ -1,15 +1,16 @@
 // Written by gstack. Runs one plugin's hooks with the input that they are written for, and reads their answers.
-import { spawn } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
-import { matches, matchesTool, meets, usualCalls, usualKey } from "./tools.mjs";
+import { runScript } from "./script.mjs";
+import { matches, matchesTool, meets, nativePath, usualCalls, usualKey } from "./tools.mjs";
 
 /** @typedef {import("./tools.mjs").Input} Input */
 /** @typedef {import("./tools.mjs").Call} Call */
+/** @typedef {import("./script.mjs").Exit} Exit */
 /**
  * @typedef {object} Hook
  * @property {string} id
@@ -29,15 +30,13 @@ import { matches, matchesTool, meets, usualCalls, usualKey } from "./tools.mjs";
  * @property {string} [message] For the user.
  * @property {Input} [input] The tool's new input, under the harness's keys.
  */
-/** @typedef {{ code: number | null, stdout: string, stderr: string }} Exit */
 
 const FOLDER = dirname(fileURLToPath(import.meta.url));
 /** @type {import("./tools.mjs").Names & { plugin: string, holdsStartContext: boolean, hooks: Hook[] }} */
 const TABLE = JSON.parse(readFileSync(join(FOLDER, "hooks.json"), "utf8"));
 const GUARDS = ["PreToolUse", "PermissionRequest"];
-const LONGEST_TIMER = 2 ** 31 - 1;
-/** How long output may go on after a hook has ended. A child that it left behind can hold the pipes for ever. */
-const DRAIN_MS = 200;
+/** The events at which a hook's plain output is for the model. */
+const CONTEXT_EVENTS = ["SessionStart", "SubagentStart", "UserPromptSubmit"];
 
 /** @type {(...texts: unknown[]) => string | undefined} */
 export const joined = (...texts) => texts.filter((text) => text && typeof text === "string").join("\n\n") || undefined;
@@ -47,13 +46,13 @@ export const joined = (...texts) => texts.filter((text) => text && typeof text =
  * @type {(event: string, fields: Input, call?: Call, hooks?: Hook[]) => Promise<Verdict>}
  */
 export async function fire(event, fields, call, hooks = TABLE.hooks) {
-  const payload = { transcript_path: "", ...fields, hook_event_name: event };
+  const payload = { transcript_path: "", ...fields, cwd: nativePath(fields.cwd), hook_event_name: event };
   /** @type {(hook: Hook) => Promise<Verdict[]>} */
   const answers = async (hook) => {
     if (call) return answersToCall(hook, payload, call);
     const subject = fields.source ?? fields.trigger ?? fields.reason ?? fields.agent_type;
     if (subject !== undefined && !matches(hook.matcher, subject)) return [];
-    return [read(hook, await run(hook, payload))];
+    return [await run(hook, payload)];
   };
   const verdicts = (await Promise.all(hooks.filter((hook) => hook.event === event).map(answers))).flat();
   /** @type {Verdict} */
@@ -75,11 +74,12 @@ async function answersToCall(hook, payload, call) {
   for (const usual of calls) {
     const isMatch = matchesTool(hook.matcher, usual.name) || matches(hook.matcher, call.name);
     if (!isMatch || !meets(hook.if, usual)) continue;
-    const verdict = read(hook, await run(hook, { ...payload, tool_name: usual.name, tool_input: usual.input }));
+    const verdict = await run(hook, { ...payload, tool_name: usual.name, tool_input: usual.input });
     if (verdict.input) {
       verdict.input = calls.length === 1 ? withOwnKeys(verdict.input, usual, call) : undefined;
-      if (!verdict.input)
+      if (!verdict.input) {
         verdict.block ??= `A hook of ${TABLE.plugin} changes this call in a way that the tool cannot take.`;
+      }
     }
     verdicts.push(verdict);
     if (verdict.block && GUARDS.includes(hook.event)) break;
@@ -103,59 +103,16 @@ function withOwnKeys(changed, usual, call) {
   return input;
 }
 
-/** @type {(hook: Hook, payload: Input) => Promise<Exit>} */
-function run(hook, payload) {
-  const script = join(FOLDER, `${hook.id}.sh`);
-  /** @type {(why: string) => Exit} */
-  const unstarted = (why) => ({ code: GUARDS.includes(hook.event) ? 2 : 1, stdout: "", stderr: why });
-  if (!existsSync(script)) return Promise.resolve(unstarted(`${script} is missing`));
-  return new Promise((resolve) => {
-    const child = spawn("sh", [script], { cwd: payload.cwd, detached: true });
-    const output = { stdout: "", stderr: "" };
-    /** @type {(exit: Exit) => void} */
-    const finish = (exit) => {
-      clearTimeout(timer);
-      for (const pipe of [child.stdin, child.stdout, child.stderr]) pipe.destroy();
-      resolve(exit);
-    };
-    const timeOut = () => {
-      finish({ code: null, stdout: "", stderr: `it took more than ${hook.timeout} s` });
-      try {
-        if (child.pid) process.kill(-child.pid, "SIGKILL");
-      } catch {
-        child.kill("SIGKILL");
-      }
-    };
-    let timer = setTimeout(timeOut, Math.min(hook.timeout * 1000, LONGEST_TIMER));
-    for (const pipe of /** @type {const} */ (["stdout", "stderr"])) {
-      child[pipe].setEncoding("utf8").on("data", (chunk) => {
-        output[pipe] += chunk;
-        if (pipe === "stdout" && goesToBackground(output.stdout)) {
-          child.unref();
-          finish({ code: 0, stdout: "", stderr: "" });
-        }
-      });
-    }
-    child.on("error", (error) => finish(unstarted(error.message)));
-    child.on("close", (code) => finish({ code, ...output }));
-    child.on("exit", (code) => {
-      clearTimeout(timer);
-      // The harness may have been busy for that long, so the pipes get one more turn.
-      timer = setTimeout(() => setImmediate(() => finish({ code, ...output })), DRAIN_MS);
-    });
-    // A hook need not read its input.
-    child.stdin.on("error", () => {}).end(`${JSON.stringify(payload)}\n`);
-  });
-}
-
-/** @type {(stdout: string) => boolean} A hook can say in its first line that nothing should wait for it. */
-function goesToBackground(stdout) {
-  return /^\s*\{\s*"async"\s*:\s*true\b.*\n/.test(stdout);
+/** @type {(hook: Hook, payload: Input) => Promise<Verdict>} */
+async function run(hook, payload) {
+  const options = { input: `${JSON.stringify(payload)}\n`, cwd: payload.cwd, seconds: hook.timeout };
+  return read(hook, await runScript(join(FOLDER, `${hook.id}.sh`), options));
 }
 
 /** @type {(hook: Hook, exit: Exit) => Verdict} */
-function read(hook, { code, stdout, stderr }) {
+function read(hook, { code, stdout, stderr, neverStarted }) {
   const name = `The ${hook.event} hook of ${TABLE.plugin}`;
+  if (neverStarted && GUARDS.includes(hook.event)) return { block: `${name} cannot start: ${stderr}` };
   const answer = parsed(stdout);
   const specific = answer?.hookSpecificOutput ?? {};
   const decision = specific.permissionDecision ?? specific.decision?.behavior ?? answer?.permissionDecision;
@@ -166,8 +123,7 @@ function read(hook, { code, stdout, stderr }) {
     const failure = `${name} failed: ${stderr.trim() || `exit code ${code}`}`;
     return hook.failureBlocks ? { block: failure } : { message: failure };
   }
-  if (!answer)
-    return ["SessionStart", "SubagentStart", "UserPromptSubmit"].includes(hook.event) ? { context: stdout.trim() } : {};
+  if (!answer) return CONTEXT_EVENTS.includes(hook.event) ? { context: stdout.trim() } : {};
 
   /** @type {Verdict} */
   const verdict = {
@@ -211,8 +167,9 @@ export function usualAnswer(event, verdict) {
   if (event === "PermissionRequest") {
     return verdict.block ? specific({ decision: { behavior: "deny", message: verdict.block } }) : { systemMessage };
   }
-  if (event === "PreToolUse" && reason)
+  if (event === "PreToolUse" && reason) {
     return specific({ permissionDecision: "deny", permissionDecisionReason: reason });
+  }
   if (verdict.halt) return { systemMessage, continue: false, stopReason: verdict.halt };
   if (reason) return { systemMessage, decision: "block", reason };
   // A new input is taken only with the hook's approval.
@@ -230,7 +187,9 @@ export async function serve(answer, translate = (/** @type {Input} */ input) => 
   const [id, flag] = process.argv.slice(2);
   const hook = TABLE.hooks.find((hook) => hook.id === id);
   if (!hook) throw new Error(`${TABLE.plugin} has no hook ${id}; run \`gstack install\``);
-  const given = translate({ cwd: process.cwd(), ...JSON.parse(await text(process.stdin)) }, hook);
+  const stdin = await text(process.stdin);
+  // PowerShell may put a byte order mark first, in any encoding.
+  const given = translate({ cwd: process.cwd(), ...JSON.parse(stdin.slice(stdin.indexOf("{"))) }, hook);
   if (!given) return;
   const { tool_name, tool_input: input, ...fields } = given;
   const names = [tool_name].flat();
@@ -239,7 +198,7 @@ export async function serve(answer, translate = (/** @type {Input} */ input) => 
   if (flag === "--held") {
     const context = existsSync(held) ? readFileSync(held, "utf8") : undefined;
     rmSync(held, { force: true });
-    console.log(JSON.stringify(answer("UserPromptSubmit", { context })));
+    print(answer("UserPromptSubmit", { context }));
     return;
   }
   const verdict = await fire(hook.event, fields, name ? { name, input } : undefined, [hook]);
@@ -248,7 +207,13 @@ export async function serve(answer, translate = (/** @type {Input} */ input) => 
     writeFileSync(held, verdict.context);
     verdict.context = undefined;
   }
-  console.log(JSON.stringify(answer(hook.event, verdict)));
+  print(answer(hook.event, verdict));
+}
+
+/** @type {(value: Input) => void} A line of JSON in ASCII, which no code page of Windows can garble. */
+export function print(value) {
+  const escaped = (/** @type {string} */ unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  console.log(JSON.stringify(value).replace(/[^ -~]/g, escaped));
 }
 
 /** @type {(hook: string, session: string) => string} */

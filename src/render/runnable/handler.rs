@@ -4,14 +4,17 @@ use std::fmt;
 
 use serde_json::{Map, Value};
 
-use super::shell;
 use super::text::{self, PLUGIN_ROOT, PROJECT_DIR, PROVIDED, Text};
+use super::{launch, shell};
 use crate::pack::Hook;
 use crate::{json, secrets};
 
 /// Each type of handler, with the key that it cannot do without.
 const TYPES: [(&str, &str); 5] =
     [("command", "command"), ("http", "url"), ("prompt", "prompt"), ("agent", "prompt"), ("mcp_tool", "tool")];
+
+/// The time that a hook gets if it names none.
+pub const DEFAULT_SECONDS: f64 = 600.0;
 
 pub struct Handler<'a> {
     pub keys: &'a Map<String, Value>,
@@ -55,6 +58,23 @@ impl<'a> Handler<'a> {
         self.keys.get(key).unwrap_or(&Value::Null)
     }
 
+    pub fn seconds(&self) -> f64 {
+        self.timeout.unwrap_or(DEFAULT_SECONDS)
+    }
+
+    /// The first word of its command.
+    pub fn program(&self) -> Option<Text> {
+        if self.keys.contains_key("args") {
+            return Some(Text::parse(self.action));
+        }
+        let word = shlex::Shlex::new(self.action).next()?;
+        // A shell takes a variable without its braces too.
+        match word.strip_prefix('$').and_then(|rest| rest.split_once('/')) {
+            Some((name, path)) if text::is_provided(name) => Some(Text::parse(&format!("${{{name}}}/{path}"))),
+            _ => Some(Text::parse(&word)),
+        }
+    }
+
     /// The command and its arguments.
     fn words(&self) -> impl Iterator<Item = &str> {
         [self.action].into_iter().chain(json::items(self.get("args")).iter().map(json::text))
@@ -78,17 +98,24 @@ impl<'a> Handler<'a> {
 
     /// The lines of a script that run a command.
     pub fn script(&self) -> String {
+        let mut lines = self.program().map(|program| launch::restore_execute_bit(&program)).unwrap_or_default();
         if self.keys.contains_key("args") {
             let words: Vec<_> = self.words().map(|word| Text::parse(word).for_shell()).collect();
-            return format!("exec {}", words.join(" "));
+            return format!("{lines}exec {}", words.join(" "));
         }
-        let mut lines = String::new();
         for (name, usual) in self.provided().filter(|(name, usual)| name != usual) {
             lines.push_str(&format!("export {name}=\"${usual}\"\n"));
         }
         let command = shell::quote(&shell::quote_provided_variables(self.action));
         format!("{lines}exec \"$(command -v bash || echo sh)\" -c {command}")
     }
+}
+
+/// The names in a matcher that is a plain list. Any other is a regular expression, or matches all.
+pub fn listed_names(matcher: &str) -> Option<Vec<&str>> {
+    let is_list = matcher.chars().all(|c| c.is_ascii_alphanumeric() || "_- ,|".contains(c));
+    let names: Vec<_> = matcher.split(['|', ',']).map(str::trim).filter(|name| !name.is_empty()).collect();
+    if is_list && !names.is_empty() { Some(names) } else { None }
 }
 
 impl fmt::Display for Handler<'_> {

@@ -1,52 +1,47 @@
-//! Writes hooks as a harness takes them. Where it speaks to hooks in a way of its own, `bridge.mjs` translates as they run.
+//! Writes a plugin's hooks as entries of a harness's settings, and says what each loses there.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::{Map, Value, json};
 
-use super::NO_PLACE;
-use super::handler::Handler;
-use super::launch::{Launcher, whole_file};
-use super::shell::quote;
+use super::bridge::Bridge;
+use super::command::{Command, Route};
+use super::handler::{DEFAULT_SECONDS, Handler, listed_names};
+use super::launch::Launcher;
 use super::tool_names::ToolNames;
-use crate::adapter::runnable::{HookFormat, Hooks};
+use super::{NO_PLACE, Slots};
+use crate::adapter::runnable::{HookFormat, Hooks, OnWindows};
 use crate::config::Scope;
 use crate::files::RelPath;
 use crate::pack::{Body, Hook, Item, Kind};
 use crate::render::{Output, Placed};
 use crate::slot::{Content, Part, Slot};
 
-const BRIDGE: [(&str, &str); 2] =
-    [("bridge.mjs", include_str!("bridge.mjs")), ("tools.mjs", include_str!("tools.mjs"))];
-/// The adapter's side of the bridge.
-const MODULE: &str = "hooks.mjs";
-/// The events at which a hook can stop a tool.
-const GUARDS: [&str; 2] = ["PreToolUse", "PermissionRequest"];
 const TOOL_EVENTS: [&str; 3] = ["PreToolUse", "PermissionRequest", "PostToolUse"];
 /// The keys of a handler that work in every harness, or that only change what is shown while it runs.
 const CARRIED: [&str; 9] =
     ["type", "command", "args", "timeout", "shell", "statusMessage", "description", "rewakeMessage", "rewakeSummary"];
-/// What a hook gets where it names no timeout.
-const DEFAULT_SECONDS: f64 = 600.0;
 /// What the bridge gets to start in.
 const START_SECONDS: f64 = 5.0;
 
-type Slots = Vec<(Slot, Content)>;
-
 pub fn place(launcher: &Launcher, items: &[&Item], names: &ToolNames, output: &mut Output) -> Result<Vec<Placed>> {
-    let hooks =
-        items.iter().filter_map(|item| if let Body::Hook(hook) = &item.body { Some((*item, hook)) } else { None });
-    let Some(spec) = &launcher.scene.adapter.hooks else {
-        hooks.for_each(|(item, _)| output.lose(item, NO_PLACE));
+    let scene = launcher.scene;
+    let Some(spec) = &scene.adapter.hooks else {
+        for item in items.iter().filter(|item| item.kind() == Kind::Hook) {
+            output.lose(item, NO_PLACE);
+        }
         return Ok(Vec::new());
     };
-    let mut writer = Writer { launcher, spec, bridged: Vec::new() };
+    let mut writer = Writer { launcher, spec, bridge: Bridge::new(launcher, spec) };
     let mut placed = Vec::new();
-    for (item, hook) in hooks {
-        let hook = &names.in_hook(hook);
-        match Handler::read(hook).and_then(|handler| writer.admit(hook, handler)) {
+    for item in items {
+        let Body::Hook(hook) = &item.body else { continue };
+        let hook = names.in_hook(hook);
+        match writer.admit(&hook) {
             Ok(handler) => {
-                writer.losses(hook, &handler).into_iter().for_each(|loss| output.lose(item, loss));
-                placed.push(Placed::new(Kind::Hook, &item.name, writer.slots(hook, &handler)?));
+                for loss in writer.losses(&hook, &handler) {
+                    output.lose(item, loss);
+                }
+                placed.push(Placed::new(Kind::Hook, &item.name, writer.slots(&hook, &handler)?));
             }
             Err(reason) => output.lose(item, format!("it is left out, since {reason}")),
         }
@@ -54,8 +49,8 @@ pub fn place(launcher: &Launcher, items: &[&Item], names: &ToolNames, output: &m
     if let Some(first) = placed.first_mut() {
         first.slots.extend(writer.shared_slots()?);
         output.notes.extend(spec.note.clone());
-        if spec.only_from_root && launcher.scene.setting.scope == Scope::Project {
-            let title = &launcher.scene.adapter.title;
+        if spec.only_from_root && scene.setting.scope == Scope::Project {
+            let title = &scene.adapter.title;
             output.notes.push(format!("{title} runs a project's hooks only when it starts at the project's root"));
         }
     }
@@ -66,8 +61,7 @@ pub fn place(launcher: &Launcher, items: &[&Item], names: &ToolNames, output: &m
 struct Writer<'a> {
     launcher: &'a Launcher<'a>,
     spec: &'a Hooks,
-    /// What the bridge has to know of each hook that goes through it.
-    bridged: Vec<Value>,
+    bridge: Bridge<'a>,
 }
 
 impl Writer<'_> {
@@ -75,12 +69,19 @@ impl Writer<'_> {
         self.spec.format == HookFormat::Native
     }
 
-    fn is_bridged(&self, hook: &Hook) -> bool {
-        !self.is_native() && !self.spec.direct.contains(&hook.event)
+    fn route(&self, hook: &Hook) -> Route {
+        if self.is_native() || self.spec.direct.contains(&hook.event) {
+            Route::Script
+        } else if self.spec.direct_without_node.contains(&hook.event) {
+            Route::BridgeOrScript
+        } else {
+            Route::Bridge
+        }
     }
 
-    /// The error says why this harness cannot have the hook.
-    fn admit<'h>(&self, hook: &Hook, handler: Handler<'h>) -> Result<Handler<'h>, String> {
+    /// The hook's handler. The error says why this harness cannot have the hook.
+    fn admit<'h>(&self, hook: &'h Hook) -> Result<Handler<'h>, String> {
+        let handler = Handler::read(hook)?;
         if self.spec.event(&hook.event).is_none() {
             return Err(format!("the harness lacks the event `{}`", hook.event));
         }
@@ -90,7 +91,7 @@ impl Writer<'_> {
         if handler.get("shell") == "powershell" && (handler.needs_script() || !self.is_native()) {
             return Err("it is written for PowerShell".into());
         }
-        if handler.keys.contains_key("if") && !self.is_native() && !TOOL_EVENTS.contains(&hook.event.as_str()) {
+        if handler.keys.contains_key("if") && !self.is_native() && !is_for_a_tool(hook) {
             return Err("`if` holds only for a tool".into());
         }
         Ok(handler)
@@ -101,93 +102,84 @@ impl Writer<'_> {
         if self.is_native() {
             return losses;
         }
-        for (key, value) in
-            handler.keys.iter().filter(|(key, value)| !CARRIED.contains(&key.as_str()) && **value != false)
-        {
+        for (key, value) in handler.keys {
+            if CARRIED.contains(&key.as_str()) || *value == false {
+                continue;
+            }
             match key.as_str() {
-                "if" | "onFailure" if self.is_bridged(hook) => {}
+                "if" | "onFailure" if self.route(hook) != Route::Script => {}
                 "asyncRewake" => losses.push("the agent waits for it, as it cannot wake the agent later".into()),
                 "async" if *value == true => {
-                    losses.push("it runs in the background, and its answer is not read".into())
+                    losses.push("it runs in the background, and its answer is not read".into());
                 }
                 _ => losses.push(format!("`{key}` has no effect")),
             }
         }
-        if let (Some(sources), "SessionStart") = (&self.spec.sources, hook.event.as_str()) {
-            let named = hook.matcher.as_deref().and_then(names).unwrap_or_default();
-            let missing = named.iter().filter(|name| sources.iter().all(|source| source != *name));
-            losses.extend(missing.map(|name| format!("it does not run on `{name}`")));
+        if hook.event == "SessionStart"
+            && let Some(sources) = &self.spec.sources
+        {
+            for name in hook.matcher.as_deref().and_then(listed_names).unwrap_or_default() {
+                if !sources.iter().any(|source| source == name) {
+                    losses.push(format!("it does not run on `{name}`"));
+                }
+            }
         }
         losses
     }
 
+    /// One hook's script and entries.
     fn slots(&mut self, hook: &Hook, handler: &Handler) -> Result<Slots> {
-        let (id, matcher) = (format!("{}-{}", hook.event, hook.number), hook.matcher.clone());
+        let id = format!("{}-{}", hook.event, hook.number);
         if self.is_native() && !handler.needs_script() {
             let mut keys = handler.keys.clone();
             keys.insert("type".into(), handler.kind.into());
-            return Ok(vec![self.entry(&hook.event, &id, matcher, keys)?]);
+            return Ok(vec![self.entry(&hook.event, &id, hook.matcher.clone(), keys)?]);
         }
 
-        let (script, mut body) = (format!("{id}.sh"), handler.script());
-        if !self.is_native() && handler.get("async") == true && handler.get("asyncRewake") != true {
-            body = format!("input=$(cat)\n(printf %s \"$input\" | (\n{body}\n)) >/dev/null 2>&1 &");
+        let script = format!("{id}.sh");
+        let mut slots = vec![self.launcher.script(&script, &self.script_body(handler))?];
+        let route = self.route(hook);
+        // A command for PowerShell starts the bridge whatever the route.
+        if route != Route::Script || matches!(self.spec.on_windows, OnWindows::PowershellKey(_)) {
+            self.bridge.add(&id, hook, handler);
         }
-        let mut slots = vec![self.launcher.script(&script, &body)?];
-        // A guard that cannot start stops the tool. Any other hook only reports it: a stop hook would never let go.
-        let failure = if GUARDS.contains(&hook.event.as_str()) { 2 } else { 1 };
-        if !self.is_bridged(hook) {
-            let mut keys = self.handler(&self.script_command(&script, failure), handler.timeout);
-            if self.is_native() {
-                let others =
-                    handler.keys.iter().filter(|(key, _)| !["type", "command", "args"].contains(&key.as_str()));
-                keys.extend(others.map(|(key, value)| (key.clone(), value.clone())));
-            }
-            slots.push(self.entry(&hook.event, &id, matcher, keys)?);
+        if self.spec.format == HookFormat::Module {
             return Ok(slots);
         }
 
-        let seconds = handler.timeout.unwrap_or(DEFAULT_SECONDS);
-        self.bridged.push(json!({
-            "id": id, "event": hook.event, "matcher": matcher, "if": handler.get("if"), "timeout": seconds,
-            "failureBlocks": handler.get("onFailure") == "block",
-        }));
-        if self.spec.direct_without_node.contains(&hook.event) {
-            let (bridged, direct) = (self.bridge_command(&id, failure), self.script_command(&script, failure));
-            let command = format!("if command -v node >/dev/null; then {bridged}; else {direct}; fi");
-            slots.push(self.entry(&hook.event, &id, matcher, self.handler(&command, Some(seconds + START_SECONDS)))?);
-        } else if self.spec.format != HookFormat::Module {
+        let command =
+            Command { launcher: self.launcher, spec: self.spec, event: &hook.event, script: &script, arguments: &id };
+        let (matcher, seconds) = match route {
+            Route::Script => (hook.matcher.clone(), handler.timeout),
+            Route::BridgeOrScript => (hook.matcher.clone(), Some(handler.seconds() + START_SECONDS)),
             // The bridge keeps the hook's time. A harness that ran out of its own first would let the tool run.
-            let keys = self.handler(&self.bridge_command(&id, failure), Some(seconds + DEFAULT_SECONDS));
-            slots.push(self.entry(&hook.event, &id, self.tool_filter(hook), keys)?);
+            Route::Bridge => (self.tool_filter(hook), Some(handler.seconds() + DEFAULT_SECONDS)),
+        };
+        let mut keys = command.handler(route, seconds);
+        if self.is_native() {
+            let others = handler.keys.iter().filter(|(key, _)| !["type", "command", "args"].contains(&key.as_str()));
+            keys.extend(others.map(|(key, value)| (key.clone(), value.clone())));
         }
-        if self.spec.holds_start_context && hook.event == "SessionStart" {
-            let keys = self.handler(&self.bridge_command(&format!("{id} --held"), failure), None);
-            slots.push(self.entry("UserPromptSubmit", &id, None, keys)?);
+        slots.push(self.entry(&hook.event, &id, matcher, keys)?);
+
+        if self.spec.holds_start_context && hook.event == "SessionStart" && route != Route::Script {
+            let hand_over = Command { arguments: &format!("{id} --held"), ..command };
+            slots.push(self.entry("UserPromptSubmit", &id, None, hand_over.handler(Route::Bridge, None))?);
         }
         Ok(slots)
     }
 
-    fn script_command(&self, script: &str, failure: u8) -> String {
-        let path = self.launcher.locate(script, self.spec.project_variable.as_deref());
-        format!("set -- {path}; [ -f \"$1\" ] || {{ echo \"$1 is missing\" >&2; exit {failure}; }}; exec sh \"$1\"")
-    }
-
-    fn bridge_command(&self, arguments: &str, failure: u8) -> String {
-        let module = self.launcher.locate(MODULE, self.spec.project_variable.as_deref());
-        format!("node {module} {arguments} || exit {failure}")
-    }
-
-    /// A handler that runs `command` in `sh`, whichever shell the harness starts.
-    fn handler(&self, command: &str, seconds: Option<f64>) -> Map<String, Value> {
-        let mut keys = Map::new();
-        keys.insert("type".into(), "command".into());
-        keys.insert(self.spec.name("command").into(), format!("sh -c {}", quote(command)).into());
-        if let Some(seconds) = seconds {
-            let timeout = if self.spec.counts_milliseconds { seconds * 1000.0 } else { seconds };
-            keys.insert(self.spec.name("timeout").into(), (timeout.ceil() as u32).into());
+    /// Only a harness that takes hooks as plugins have them runs one in the background by itself.
+    fn script_body(&self, handler: &Handler) -> String {
+        let body = handler.script();
+        if !self.is_native() && handler.get("async") == true && handler.get("asyncRewake") != true {
+            return format!("input=$(cat)\n(printf %s \"$input\" | (\n{body}\n)) >/dev/null 2>&1 &");
         }
-        keys
+        body
+    }
+
+    fn tool_filter(&self, hook: &Hook) -> Option<String> {
+        if is_for_a_tool(hook) { self.bridge.tool_filter(hook.matcher.as_deref()?) } else { None }
     }
 
     /// Each handler is an entry of its own, so that one can change while a harness goes on trusting the others.
@@ -208,73 +200,21 @@ impl Writer<'_> {
         Ok((Slot::part(self.file()?, part), Content::value(value)))
     }
 
-    fn file(&self) -> Result<RelPath> {
-        Ok(RelPath::try_from(self.spec.file(&self.launcher.plugin))?)
-    }
-
-    /// Each of the harness's tools, with the name that hooks know it by.
-    fn tools(&self) -> impl Iterator<Item = (&String, &String)> {
-        self.launcher.scene.adapter.tools.iter().map(|(usual, own)| (own, usual)).chain(&self.spec.tools)
-    }
-
-    /// A matcher in the harness's names, which spares starting the bridge for other tools. The bridge has the last word.
-    fn tool_filter(&self, hook: &Hook) -> Option<String> {
-        if !TOOL_EVENTS.contains(&hook.event.as_str()) {
-            return None;
-        }
-        let mut own_names = Vec::new();
-        for name in names(hook.matcher.as_deref()?)? {
-            if name.starts_with("mcp__") {
-                return None;
-            }
-            let usual = match name {
-                "MultiEdit" => "Edit",
-                "Task" => "Agent",
-                other => other,
-            };
-            own_names.push(name);
-            own_names.extend(self.tools().filter(|(_, known_as)| *known_as == usual).map(|(own, _)| own.as_str()));
-            if matches!(usual, "Edit" | "Write") {
-                own_names.extend(self.spec.patch_tool.as_deref());
-            }
-        }
-        own_names.sort_unstable();
-        own_names.dedup();
-        Some(format!("^({})$", own_names.join("|")))
-    }
-
-    /// What the plugin's hooks need together. Each plugin has a bridge of its own, so that none changes with another.
+    /// What the plugin's hooks need together.
     fn shared_slots(&self) -> Result<Slots> {
-        let (launcher, adapter) = (self.launcher, self.launcher.scene.adapter);
         let mut slots = Slots::new();
         for (key, value) in &self.spec.top {
             slots.push((Slot::part(self.file()?, Part::Key(vec![key.clone()])), Content::value(value.clone())));
         }
-        if self.bridged.is_empty() {
-            return Ok(slots);
-        }
-        let module = adapter.files.get(MODULE).with_context(|| format!("{} is missing", adapter.shown(MODULE)))?;
-        let tools: Map<_, _> = self.tools().map(|(own, usual)| (own.clone(), usual.as_str().into())).collect();
-        let table = json!({
-            "plugin": launcher.plugin, "tools": tools, "patchTool": self.spec.patch_tool,
-            "holdsStartContext": self.spec.holds_start_context, "hooks": self.bridged,
-        });
-        slots.push(launcher.file("hooks.json", format!("{table:#}\n"))?);
-        for (name, text) in BRIDGE.into_iter().chain([(MODULE, &**module)]) {
-            slots.push(launcher.file(name, text)?);
-        }
-        if self.spec.format == HookFormat::Module {
-            let file = self.spec.file(&launcher.plugin);
-            let path = format!("./{}{}", "../".repeat(file.matches('/').count()), launcher.path(MODULE));
-            slots.push(whole_file(file, format!("// Written by gstack.\nexport {{ default }} from \"{path}\";\n"))?);
-        }
+        slots.extend(self.bridge.slots()?);
         Ok(slots)
+    }
+
+    fn file(&self) -> Result<RelPath> {
+        Ok(RelPath::try_from(self.spec.file(&self.launcher.plugin))?)
     }
 }
 
-/// The names in a matcher that is a plain list. Any other is a regular expression, or matches all.
-fn names(matcher: &str) -> Option<Vec<&str>> {
-    let is_list = matcher.chars().all(|c| c.is_ascii_alphanumeric() || "_- ,|".contains(c));
-    let names: Vec<_> = matcher.split(['|', ',']).map(str::trim).filter(|name| !name.is_empty()).collect();
-    if is_list && !names.is_empty() { Some(names) } else { None }
+fn is_for_a_tool(hook: &Hook) -> bool {
+    TOOL_EVENTS.contains(&hook.event.as_str())
 }

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use camino::Utf8PathBuf;
 
 use super::shell::quote;
-use super::text::{PLUGIN_DATA, PLUGIN_ROOT, PROJECT_DIR};
+use super::text::{PLUGIN_DATA, PLUGIN_ROOT, PROJECT_DIR, Text};
 use crate::adapter::runnable::{RUN_FOLDER, START_FOLDER};
 use crate::config::Scope;
 use crate::files::{Blob, Digest, RelPath};
@@ -22,7 +21,8 @@ pub struct Launcher<'a> {
     pub scene: Scene<'a>,
     /// The plugin's name, fit for paths and commands.
     pub plugin: String,
-    root: Utf8PathBuf,
+    /// The harness's folder, as [`Scene::root`] gives it.
+    pub root: String,
 }
 
 impl<'a> Launcher<'a> {
@@ -35,6 +35,11 @@ impl<'a> Launcher<'a> {
         format!("{START_FOLDER}/{}/{name}", self.plugin)
     }
 
+    /// The path of a start file with the harness's folder before it.
+    pub fn path_from_root(&self, name: &str) -> String {
+        format!("{}/{}", self.root, self.path(name))
+    }
+
     pub fn file(&self, name: &str, text: impl Into<String>) -> Result<(Slot, Content)> {
         whole_file(self.path(name), text.into())
     }
@@ -43,7 +48,7 @@ impl<'a> Launcher<'a> {
     pub fn script(&self, name: &str, body: &str) -> Result<(Slot, Content)> {
         let plugin = &self.plugin;
         let project = match self.scene.setting.scope {
-            Scope::Project => format!("${{harness%/{}}}", quote(self.root.as_str())),
+            Scope::Project => format!("${{harness%/{}}}", quote(&self.root)),
             Scope::User => "$PWD".into(),
         };
         let text = format!(
@@ -75,7 +80,7 @@ impl<'a> Launcher<'a> {
         if let Some(package) = &self.scene.adapter.package {
             return format!("{}/{}", package.folder_in_hooks, quote(&self.path(name)));
         }
-        let path = format!("{}/{}", self.root, self.path(name));
+        let path = self.path_from_root(name);
         if self.scene.setting.scope == Scope::User {
             return path.strip_prefix("~/").map_or_else(|| quote(&path), |rest| format!("~/{}", quote(rest)));
         }
@@ -86,6 +91,15 @@ impl<'a> Launcher<'a> {
             quote(&path)
         )
     }
+}
+
+/// The line that a script needs before it starts `program`, if that is a file of the plugin. Git for Windows commits a
+/// new file with no execute bit, and a teammate who clones the project may have no gstack to mend that.
+pub fn restore_execute_bit(program: &Text) -> String {
+    if program.path_in_plugin().is_none() {
+        return String::new();
+    }
+    format!("[ -x {0} ] || chmod +x {0} 2>/dev/null\n", program.for_shell())
 }
 
 pub fn whole_file(path: String, text: String) -> Result<(Slot, Content)> {

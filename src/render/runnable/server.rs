@@ -6,10 +6,11 @@ use serde_json::{Map, Value, json};
 
 use super::text::{self, PLUGIN_ROOT, Text};
 use crate::adapter::runnable::Transport;
+use crate::render::paths::split_drive;
 
-/// What is said of a server and changes nothing.
+/// The keys that describe a server, and do not change how it runs.
 const REMARKS: [&str; 5] = ["description", "title", "note", "enabled", "disabled"];
-/// What keeps some of a server's tools from the model.
+/// The keys that keep some of a server's tools from the model.
 const LIMITS: [&str; 5] = ["tools", "includeTools", "excludeTools", "enabled_tools", "disabled_tools"];
 
 /// Variables or headers, in the entry's order.
@@ -104,8 +105,8 @@ impl Program {
             return Err("`env` has a name that no variable can have".into());
         }
         let folder = take_text(entry, "cwd")?;
-        let folder =
-            folder.map(|path| if path.starts_with(['/', '$']) { Text::parse(&path) } else { in_plugin(&path) });
+        let is_absolute = |path: &str| path.starts_with(['/', '\\', '$']) || split_drive(path).is_some();
+        let folder = folder.map(|path| if is_absolute(&path) { Text::parse(&path) } else { in_plugin(&path) });
         Ok(Self { words, env, folder })
     }
 

@@ -1,11 +1,13 @@
 //! Writes MCP servers in a harness's shape and its syntax for variables.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result};
 use regex::bytes::{Regex, RegexBuilder};
 use serde_json::{Map, Value, json};
 
 use super::NO_PLACE;
-use super::launch::{DATA_HOME, Launcher, plain_name};
+use super::launch::{DATA_HOME, Launcher, plain_name, restore_execute_bit};
 use super::server::{Connection, Program, Server, Values};
 use super::shell::quote;
 use super::text::{self, OPTION_VARIABLE, Piece, Text};
@@ -14,6 +16,8 @@ use crate::config::Scope;
 use crate::pack::{Body, Item, Kind};
 use crate::render::{Output, Placed};
 use crate::slot::{Content, Part, Slot};
+
+const NO_SH: &str = "needs `sh`, which is not on PATH; on Windows, add the `bin` folder of Git for Windows to PATH";
 
 type Entry = Map<String, Value>;
 
@@ -43,6 +47,10 @@ pub fn place(launcher: &Launcher, items: &[&Item], output: &mut Output) -> Resul
         let mut slots = vec![(Slot::part(file, part), Content::value(entry.into()))];
         if let Some(body) = &writer.script {
             slots.push(launcher.script(&writer.script_name, body)?);
+            let lacks_sh = scene.setting.places.is_some_and(|places| !places.environment.has_program("sh"));
+            if lacks_sh && scene.adapter.package.is_none() {
+                output.notes.push(format!("the MCP server {name} {NO_SH}"));
+            }
         }
         placed.push(Placed::new(Kind::Mcp, &item.name, slots));
         if scene.setting.scope == Scope::Project {
@@ -54,16 +62,17 @@ pub fn place(launcher: &Launcher, items: &[&Item], output: &mut Output) -> Resul
 
 /// Where a text stands in an entry.
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum Field {
     /// In `env` or `headers`.
-    Value,
-    Elsewhere,
+    Values,
+    Other,
 }
 
 /// Writes one server's entry. Its errors say why the harness cannot have the server.
 struct Writer<'a> {
     launcher: &'a Launcher<'a>,
     mcp: &'a Mcp,
+    /// Finds text that the harness would expand or run.
     special: Option<Regex>,
     script_name: String,
     /// What starts a program that the harness could not start as the plugin means it.
@@ -99,14 +108,15 @@ impl<'a> Writer<'a> {
         Ok(entry)
     }
 
-    fn start(&self, transport: Transport) -> Result<Entry, String> {
+    /// The keys that every entry with this transport has.
+    fn new_entry(&self, transport: Transport) -> Result<Entry, String> {
         self.mcp.transports.get(&transport).cloned().ok_or_else(|| {
             format!("the harness lacks the transport `{}`", format!("{transport:?}").to_ascii_lowercase())
         })
     }
 
     fn local(&mut self, program: &Program) -> Result<Entry, String> {
-        let mut entry = self.start(Transport::Stdio)?;
+        let mut entry = self.new_entry(Transport::Stdio)?;
         let mut start = self.direct_start(program).unwrap_or_else(|| self.scripted_start(program));
         if self.mcp.name("args") != "command" {
             entry.insert("command".into(), start.words.remove(0).into());
@@ -115,10 +125,14 @@ impl<'a> Writer<'a> {
         if !start.env.is_empty() {
             entry.insert(self.mcp.name("env").into(), start.env.into());
         }
-        if let (Some(keys), false) = (&self.mcp.variables.keys, start.inherited.is_empty()) {
+        if let Some(keys) = &self.mcp.variables.keys
+            && !start.inherited.is_empty()
+        {
             entry.insert(keys.env.clone(), start.inherited.into());
         }
-        if let (Some(package), Some(_)) = (&self.launcher.scene.adapter.package, &self.script) {
+        if let Some(package) = &self.launcher.scene.adapter.package
+            && self.script.is_some()
+        {
             entry.extend(package.server_keys.clone());
             self.losses.extend(package.server_loss.clone());
         }
@@ -130,22 +144,22 @@ impl<'a> Writer<'a> {
         if program.folder.is_some() {
             return None;
         }
-        let words = program.words.iter().map(|word| self.spell(word, Place::Elsewhere));
+        let words = program.words.iter().map(|word| self.spell(word, Field::Other));
         let mut start = Start { words: words.collect::<Option<_>>()?, ..Start::default() };
         for (name, value) in &program.env {
             if self.mcp.variables.keys.is_some() && only_variable(&value.0) == Some(name) {
                 start.inherited.push(name.clone());
             } else {
-                start.env.insert(name.clone(), self.spell(value, Place::Value)?.into());
+                start.env.insert(name.clone(), self.spell(value, Field::Values)?.into());
             }
         }
         Some(start)
     }
 
     fn scripted_start(&mut self, program: &Program) -> Start {
-        let mut body = String::new();
+        let mut body = restore_execute_bit(&program.words[0]);
         if let Some(folder) = &program.folder {
-            body = format!("cd {} || exit\n", folder.for_shell());
+            body += &format!("cd {} || exit\n", folder.for_shell());
         }
         let env = program.env.iter().map(|(name, value)| format!("{}={}", quote(name), value.for_shell()));
         let words: Vec<_> = env.chain(program.words.iter().map(Text::for_shell)).collect();
@@ -153,28 +167,33 @@ impl<'a> Writer<'a> {
 
         let command = format!("exec sh {}", self.launcher.locate_for_server(&self.script_name));
         let mut start = Start { words: vec!["sh".into(), "-c".into(), command], ..Start::default() };
-        let mut names = program.variables();
-        names.retain(|name| !text::is_provided(name));
-        names.sort_unstable();
-        names.dedup();
-        let variables = &self.mcp.variables;
-        match (&variables.syntax, variables.must_be_named) {
-            (Some(_), false) => {}
-            (None, false) => self
-                .losses
-                .extend(names.iter().map(|name| format!("the harness may not pass on the variable `{name}`"))),
-            (Some(syntax), true) => {
-                start.env.extend(names.iter().map(|name| ((*name).into(), syntax.replace("NAME", name).into())))
-            }
-            (None, true) => start.inherited.extend(names.into_iter().chain([DATA_HOME]).map(String::from)),
-        }
+        self.pass_on_variables(program, &mut start);
         start
     }
 
+    /// Gives a script the user's variables that its program needs, where the harness would hold them back.
+    fn pass_on_variables(&mut self, program: &Program, start: &mut Start) {
+        let names: BTreeSet<_> = program.variables().into_iter().filter(|name| !text::is_provided(name)).collect();
+        let variables = &self.mcp.variables;
+        for name in names {
+            match (&variables.syntax, variables.must_be_named) {
+                (Some(_), false) => {}
+                (Some(syntax), true) => {
+                    start.env.insert(name.into(), syntax.replace("NAME", name).into());
+                }
+                (None, true) => start.inherited.push(name.into()),
+                (None, false) => self.losses.push(format!("the harness may not pass on the variable `{name}`")),
+            }
+        }
+        if variables.syntax.is_none() && variables.must_be_named {
+            start.inherited.push(DATA_HOME.into());
+        }
+    }
+
     fn remote(&mut self, transport: Transport, url: &Text, headers: &Values) -> Result<Entry, String> {
-        let mut entry = self.start(transport)?;
+        let mut entry = self.new_entry(transport)?;
         let url_key = if transport == Transport::Http { self.mcp.name("url") } else { "url" };
-        entry.insert(url_key.into(), self.spell_or_default(url, Place::Elsewhere, "`url`")?.into());
+        entry.insert(url_key.into(), self.spell_or_default(url, Field::Other, "`url`")?.into());
         for (name, value) in headers {
             if let Some(keys) = &self.mcp.variables.keys {
                 if let Some(variable) = only_variable(&value.0) {
@@ -186,7 +205,7 @@ impl<'a> Writer<'a> {
                     continue;
                 }
             }
-            let value = self.spell_or_default(value, Place::Value, &format!("the header `{name}`"))?;
+            let value = self.spell_or_default(value, Field::Values, &format!("the header `{name}`"))?;
             if !value.is_empty() {
                 entry.entry(self.mcp.name("headers")).or_insert_with(|| json!({}))[name] = value.into();
             }
@@ -195,7 +214,7 @@ impl<'a> Writer<'a> {
     }
 
     /// The text in the harness's syntax, if that can express it.
-    fn spell(&self, text: &Text, place: Place) -> Option<String> {
+    fn spell(&self, text: &Text, field: Field) -> Option<String> {
         let variables = &self.mcp.variables;
         let mut spelled = String::new();
         for piece in &text.0 {
@@ -203,13 +222,13 @@ impl<'a> Writer<'a> {
                 Piece::Literal(literal) if self.is_special(literal) => return None,
                 Piece::Literal(literal) => spelled.push_str(literal),
                 Piece::Variable { name, .. } if text::is_provided(name) => return None,
-                Piece::Variable { .. } if variables.only_in_values && place != Place::Value => return None,
+                Piece::Variable { .. } if variables.only_in_values && field != Field::Values => return None,
                 Piece::Variable { name, default } => {
                     let inner = match (default, variables.defaults) {
                         (None, _) => name.clone(),
                         (Some(default), Defaults::Empty) if default.0.is_empty() => name.clone(),
                         (Some(default), Defaults::Any) if default.variables().is_empty() => {
-                            format!("{name}:-{}", self.spell(default, place)?)
+                            format!("{name}:-{}", self.spell(default, field)?)
                         }
                         _ => return None,
                     };
@@ -225,8 +244,8 @@ impl<'a> Writer<'a> {
     }
 
     /// No script can stand between a harness and a remote server, so a default is the last resort there.
-    fn spell_or_default(&mut self, text: &Text, place: Place, what: &str) -> Result<String, String> {
-        if let Some(spelled) = self.spell(text, place) {
+    fn spell_or_default(&mut self, text: &Text, field: Field, what: &str) -> Result<String, String> {
+        if let Some(spelled) = self.spell(text, field) {
             return Ok(spelled);
         }
         let mut with_defaults = Vec::new();
@@ -241,7 +260,7 @@ impl<'a> Writer<'a> {
         }
         // Two pieces of text could join into something that the harness expands.
         let with_defaults = Text::parse(&Text(with_defaults).to_string());
-        self.spell(&with_defaults, place).ok_or_else(|| format!("the harness cannot express {what}"))
+        self.spell(&with_defaults, field).ok_or_else(|| format!("the harness cannot express {what}"))
     }
 }
 

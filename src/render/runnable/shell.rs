@@ -26,7 +26,9 @@ pub fn quote_provided_variables(command: &str) -> String {
     if command.replace("<<<", "").contains("<<") {
         return command.into();
     }
-    let (mut quoted, mut rest, mut nesting) = (String::new(), command, Vec::new());
+    let mut quoted = String::new();
+    let mut nesting = Vec::new();
+    let mut rest = command;
     while let Some(next) = rest.chars().next() {
         let inside = nesting.last().copied().unwrap_or(Inside::Command);
         if let Some((variable, after)) = split_variable(rest) {
@@ -40,7 +42,9 @@ pub fn quote_provided_variables(command: &str) -> String {
         }
         let mut length = next.len_utf8();
         match (inside, next) {
-            (Inside::SingleQuotes, '\'') | (Inside::DoubleQuotes, '"') | (Inside::Command, ')') => drop(nesting.pop()),
+            (Inside::SingleQuotes, '\'') | (Inside::DoubleQuotes, '"') | (Inside::Command, ')') => {
+                nesting.pop();
+            }
             (Inside::SingleQuotes, _) => {}
             (_, '\\') => length += rest[1..].chars().next().map_or(0, char::len_utf8),
             (Inside::Command, '\'') => nesting.push(Inside::SingleQuotes),

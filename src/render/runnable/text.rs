@@ -43,9 +43,11 @@ impl Text {
     pub fn parse(text: &str) -> Self {
         static VARIABLE: LazyLock<Regex> =
             LazyLock::new(|| regex(r"\$\{(?:env:)?((?:user_config\.)?[A-Za-z_]\w*)(?::-((?:\$\{\w+\}|[^}])*))?\}"));
-        let (mut pieces, mut end) = (Vec::new(), 0);
+        let mut pieces = Vec::new();
+        let mut end = 0;
         for found in VARIABLE.captures_iter(text.as_bytes()) {
-            let (whole, group) = (found.get_match(), |at| found.get(at).map(|group| &text[group.range()]));
+            let whole = found.get_match();
+            let group = |at| found.get(at).map(|group| &text[group.range()]);
             pieces.push(Piece::Literal(text[end..whole.start()].into()));
             let name = usual_name(group(1).unwrap_or_default());
             pieces.push(Piece::Variable { name, default: group(2).map(Self::parse) });
@@ -66,6 +68,14 @@ impl Text {
             }
         }
         names
+    }
+
+    /// The rest of a text that is a path from the plugin's folder.
+    pub fn path_in_plugin(&self) -> Option<&str> {
+        match self.0.as_slice() {
+            [Piece::Variable { name, .. }, Piece::Literal(path)] if name == PLUGIN_ROOT => path.strip_prefix('/'),
+            _ => None,
+        }
     }
 
     /// The text as it is when no variable is set.

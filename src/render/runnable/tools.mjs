@@ -21,6 +21,7 @@ const KEYS = new Map([
   ["dir_path", "path"],
   ["agent_name", "subagent_type"],
 ]);
+const IS_WINDOWS = process.platform === "win32";
 const FILE_TOOLS = ["Read", "Write", "Edit"];
 /** Earlier names that matchers still use. */
 const ALIASES = new Map([
@@ -80,7 +81,16 @@ function withUsualKeys(tool, input) {
  */
 function absolute(path, cwd) {
   if (path.startsWith("file:///")) return fileURLToPath(path);
-  return resolve(cwd, path.replace(/^@/, "").replace(/^~(?=\/|$)/, homedir));
+  const home = IS_WINDOWS ? /^~(?=[/\\]|$)/ : /^~(?=\/|$)/;
+  return resolve(cwd, nativePath(path.replace(/^@/, "")).replace(home, homedir));
+}
+
+/**
+ * On Windows, a harness may write `C:/` as a URL, Git Bash, Cygwin or WSL does.
+ * @type {(path: string) => string}
+ */
+export function nativePath(path) {
+  return IS_WINDOWS ? path.replace(/^\/(?:mnt\/|cygdrive\/)?([a-z]):?(?:\/|$)/i, "$1:/") : path;
 }
 
 /**
@@ -158,5 +168,7 @@ export function meets(rule, { name, input }) {
     return new RegExp(`(^|[\\s;&|(\`'"/])${words}($|[\\s;&|)\`'"])`, "s").test(input.command);
   }
   if (typeof input.file_path !== "string") return true;
-  return new RegExp(`(^|/)${source(pattern.replace(/^[.~]?\/+/, ""))}($|/)`, "s").test(input.file_path);
+  // A rule has slashes on every system, and names a drive as in `//c/Users`. Windows ignores letter case.
+  const path = IS_WINDOWS ? input.file_path.replaceAll("\\", "/").replace(":", "") : input.file_path;
+  return new RegExp(`(^|/)${source(pattern.replace(/^[.~]?\/+/, ""))}($|/)`, IS_WINDOWS ? "si" : "s").test(path);
 }

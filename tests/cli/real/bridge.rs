@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{Reply, World};
+use crate::portable_hooks::first_handler;
 use crate::runnable::{INSTALL, plugin};
-use crate::support::Runnable;
+use crate::support::{Run, Runnable};
 
 /// A world with one hook, installed for `harness`.
 fn with_hook(harness: &str, event: &str, matcher: &str, handler: Value) -> World {
@@ -16,13 +17,15 @@ fn with_hook(harness: &str, event: &str, matcher: &str, handler: Value) -> World
 
 /// The answer of the one command in the settings `file`.
 fn answer(world: &World, file: &str, input: &Value) -> Value {
-    let settings: Value = serde_json::from_str(&world.read(file)).unwrap();
-    let entry = &settings["hooks"].as_object().unwrap().values().next().unwrap()[0];
-    let handler = entry.get("hooks").map_or(entry, |handlers| &handlers[0]);
+    output(world, file, input).json()
+}
+
+fn output(world: &World, file: &str, input: &Value) -> Run {
+    let handler = first_handler(&world.read(file));
     let command = handler["command"].as_str().or(handler["bash"].as_str()).unwrap();
     world.write("../input.json", input.to_string());
     let stdin = std::fs::File::open(world.path("../input.json")).unwrap();
-    world.program("sh").args(["-c", command]).stdin(stdin).run().ok().json()
+    world.program("sh").args(["-c", command]).stdin(stdin).run().ok()
 }
 
 fn shell_call(command: &str) -> Value {
@@ -52,6 +55,7 @@ fn each_way_to_refuse_stops_the_tool_and_no_other_answer_does() {
         (json!({ "command": "echo deny" }), false),
         (json!({ "command": "exit 2", "async": true }), false),
         (json!({ "command": "echo '{\"async\": true}'; sleep 1; exit 2" }), false),
+        (json!({ "command": "printf '{\"async\": true}\\r\\n'; sleep 1; exit 2" }), false),
         (decides("allow"), false),
     ];
     for (mut handler, wanted) in cases {
@@ -113,6 +117,7 @@ fn a_refusal_is_in_each_harnesss_words() {
     let cursor = json!({ "permission": "deny", "user_message": "No.", "agent_message": "No." });
     let cases = [
         ("qwen", ".qwen/settings.json", "Bash", "run_shell_command", json!({ "hookSpecificOutput": usual })),
+        ("copilot", ".github/hooks/g-stack-kit.json", "Bash", "powershell", copilot.clone()),
         ("copilot", ".github/hooks/g-stack-kit.json", "mcp__my-s__drop-it", "my-s-drop-it", copilot),
         ("cursor", ".cursor/hooks.json", "Bash", "Shell", cursor.clone()),
         ("cursor", ".cursor/hooks.json", "mcp__my-s__.*", "MCP:drop-it", cursor),
@@ -122,5 +127,24 @@ fn a_refusal_is_in_each_harnesss_words() {
         let world = with_hook(harness, "PreToolUse", matcher, handler);
         assert_eq!(answer(&world, file, &json!({ "tool_name": tool, "tool_input": {} })), wanted, "{harness}");
         assert_eq!(answer(&world, file, &json!({ "tool_name": "other", "tool_input": {} })), json!({}), "{harness}");
+    }
+}
+
+#[test]
+#[ignore = "needs node"]
+fn the_user_hears_of_a_guard_that_fails() {
+    let failure = "The PreToolUse hook of kit failed: exit code 127";
+    let cases = [
+        ("codex", ".codex/hooks.json", format!("{}\n", json!({ "systemMessage": failure }))),
+        ("cursor", ".cursor/hooks.json", format!("{}\n", json!({ "user_message": failure }))),
+        (
+            "copilot",
+            ".github/hooks/g-stack-kit.json",
+            format!("{}\n{{}}\n", json!({ "type": "progress", "message": failure })),
+        ),
+    ];
+    for (harness, file, wanted) in cases {
+        let world = with_hook(harness, "PreToolUse", "", json!({ "command": "exit 127" }));
+        assert_eq!(output(&world, file, &shell_call("ls")).stdout, wanted, "{harness}");
     }
 }

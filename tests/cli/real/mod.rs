@@ -12,6 +12,7 @@ mod providers;
 mod qwen_and_copilot;
 mod reflection;
 mod runnable;
+mod shells;
 mod tasks;
 mod testing;
 mod together;

@@ -2,7 +2,8 @@
 import { json } from "node:stream/consumers";
 
 const { hook_event_name: hookEventName, tool_input: input, stop_hook_active } = await json(process.stdin);
-const answer = (fields) => console.log(JSON.stringify({ hookSpecificOutput: { hookEventName, ...fields } }));
+const answer = (fields) =>
+  console.log(JSON.stringify({ systemMessage: "For the user.", hookSpecificOutput: { hookEventName, ...fields } }));
 const decide = (permissionDecision, permissionDecisionReason) =>
   answer({ permissionDecision, permissionDecisionReason });
 
