@@ -212,6 +212,11 @@ impl Adapter {
         matches!(self.form, Form::Row { .. })
     }
 
+    /// Whether the harness is known to start a skill as `start` says. The rows, and the readers of the shared folder, differ.
+    pub fn has_a_known_start(&self) -> bool {
+        !self.is_a_row() && self.name != table::SHARED
+    }
+
     /// The name and the title that templates see. Rows may share a folder, and have to agree on the text in it.
     pub fn in_templates(&self, scope: Scope) -> (&str, &str) {
         let Form::Row { shared_title, shared_folder } = &self.form else { return (&self.name, &self.title) };

@@ -27,6 +27,7 @@ struct Harness<'a> {
     on_path: bool,
     user_skills: String,
     project_skills: String,
+    /// What one types to start the built-in router.
     start: String,
     /// `run`, `docs`, or `user` for an adapter that the user added.
     verified: &'a str,
@@ -97,7 +98,7 @@ fn describe<'a>(adapter: &'a Adapter, places: &Places) -> Result<Harness<'a>> {
         on_path: adapter.is_on_path(places),
         user_skills: adapter.root(places, Scope::User)?.join(&*adapter.paths.skills).into(),
         project_skills: files::join(&adapter.paths.project, &adapter.paths.skills),
-        start: adapter.start(BUILT_IN),
+        start: if adapter.has_a_known_start() { adapter.start(BUILT_IN) } else { format!("use the {BUILT_IN} skill") },
         verified: match (&adapter.folder, &adapter.verified) {
             (Some(_), _) => "user",
             (_, Some(_)) => "run",

@@ -183,3 +183,11 @@ A version means that the real program was run against an install. The others hav
     );
     assert_generated("docs/harness-list.md", &page);
 }
+
+#[test]
+fn the_list_shows_a_command_only_where_the_harness_is_known_to_have_it() {
+    let harnesses = listed(&Sandbox::new());
+    let start = |name: &str| text(harnesses.iter().find(|harness| harness["name"] == name).unwrap(), "start");
+    let starts = ["claude-code", "codex", "agents", "kimi", "rovodev"].map(start);
+    assert_eq!(starts, ["/g", "$g", "use the g skill", "use the g skill", "use the g skill"]);
+}
