@@ -17,6 +17,11 @@ pub fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
+/// The entries of a list, or any other value as a list of one.
+pub fn one_or_many(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
 /// Any JSON, mended as [`parse_mended`] does.
 pub fn parse(json: &[u8]) -> Option<Value> {
     parse_mended(json, |json| serde_json::from_slice(json).ok())

@@ -40,6 +40,7 @@ pub use names::{Alias, file_safe};
 pub use offers::{Need, Offer};
 pub use patches::{Misfit, PatchConflict, Patched, Patches};
 pub use plain::Collection;
+pub use plugins::split_globs;
 pub use releases::Newer;
 pub use router::{Part, RouterPack, built_in_text, load_built_in};
 pub use select::{Globs, Selection};

@@ -1,4 +1,4 @@
-//! The template engine, set up so that no text can vanish, and its errors as diagnostics.
+//! The template engine, set up so that no text can vanish.
 
 use std::collections::{BTreeMap, HashMap};
 use std::error::Error as _;
@@ -12,14 +12,13 @@ use minijinja::{AutoEscape, Environment, Error, ErrorKind, OutputSpan, OutputSpa
 use super::Setting;
 use super::lines::without_tag_lines;
 use super::page::{Page, Stretch};
-use super::verbs::{self, UnknownRole};
+use super::{template_faults, verbs};
 use crate::adapter::{Adapter, Verb};
 use crate::diagnostic::{Diagnostic, Source, fault};
 use crate::{embedded, limits, text};
 
 /// Sets gstack's own templates apart from a pack's.
 const OWN: &str = "gstack:";
-const RAW_HINT: &str = "to keep such text as it is, put it between `{% raw %}` and `{% endraw %}`";
 
 pub struct Engine {
     environment: Environment<'static>,
@@ -27,7 +26,7 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// `sources` are a pack's templates, and `roles` the paths of its roles, by their paths and their names.
+    /// `sources` has a pack's templates by their paths. `roles` has the path of each of its roles by the role's name.
     pub fn new(sources: HashMap<String, Arc<Source>>, roles: BTreeMap<String, String>) -> Result<Self> {
         let sources = Arc::new(sources);
         let mut environment = Environment::new();
@@ -71,12 +70,8 @@ impl Engine {
             is_literal: span.kind() == OutputSpanKind::Raw,
         };
         let stretches: Vec<_> = spans.iter().map(stretch).collect();
-        if let Some(ci) = stretches
-            .iter()
-            .find(|stretch| !stretch.is_literal && in_ci_expression(&stretch.source, stretch.from.start))
-        {
-            let message = "`${{ … }}` would be evaluated as a template, and its text lost";
-            return Err(Diagnostic::new(fault::TEMPLATE_ERROR, &ci.source, ci.from.clone(), message).help(RAW_HINT));
+        for stretch in stretches.iter().filter(|stretch| !stretch.is_literal) {
+            template_faults::refuse_ci_expression(&stretch.source, stretch.from.clone())?;
         }
         Ok(Page::rendered(source.clone(), output, stretches))
     }
@@ -91,7 +86,7 @@ impl Engine {
             .map_err(|error| Diagnostic::of_file(fault::TEMPLATE_ERROR, format!("templates/{path}"), error.to_string()))
     }
 
-    /// Renders a template that an adapter supplies.
+    /// Renders a template that is given as text. `name` is the file that a fault is reported in.
     pub fn text(&self, name: &str, template: &str, context: Value) -> Result<String, Diagnostic> {
         self.environment
             .render_named_str(name, &without_tag_lines(template), context)
@@ -120,39 +115,12 @@ impl Engine {
         used.into_iter().filter(|name| !is_defined(name)).collect()
     }
 
+    /// `page` is the source that was being rendered, which may have included the one at fault.
     fn diagnose(&self, outer: &Error, page: &Arc<Source>) -> Diagnostic {
         let causes = std::iter::successors(Some(outer), |&error| error.source()?.downcast_ref::<Error>());
         let error = causes.last().unwrap_or(outer);
         let source = error.name().and_then(|name| self.sources.get(name)).unwrap_or(page);
-        let start_of_line =
-            |line: usize| source.text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
-        let span = error.range().or_else(|| error.line().map(start_of_line).map(|at| at..at)).unwrap_or_default();
-        let at = |rule, message: String| Diagnostic::new(rule, source, span.clone(), message);
-        let written = source.text.get(span.clone()).unwrap_or_default();
-        if let Some(unknown) = error.source().and_then(|cause| cause.downcast_ref::<UnknownRole>()) {
-            return at(fault::UNKNOWN_ROLE, unknown.to_string()).help(&unknown.hint);
-        }
-        let plain = || {
-            at(
-                fault::TEMPLATE_ERROR,
-                error.detail().map_or_else(|| error.kind().to_string(), |detail| format!("{}: {detail}", error.kind())),
-            )
-        };
-        match error.kind() {
-            _ if in_ci_expression(source, span.start) => plain().help(RAW_HINT),
-            ErrorKind::UnknownFunction => {
-                unknown_verb(source, span.clone(), written.split('(').next().unwrap_or(written).trim())
-            }
-            ErrorKind::UndefinedError => {
-                plain().help(format!("templates see `harness`, `pack` and the config's `vars`; {RAW_HINT}"))
-            }
-            ErrorKind::SyntaxError => plain().help(RAW_HINT).or_lookalike(),
-            ErrorKind::OutOfFuel => at(
-                fault::TEMPLATE_ERROR,
-                format!("the template runs past the limit of {} steps", limits::TEMPLATE_FUEL),
-            ),
-            _ => plain(),
-        }
+        template_faults::of_error(error, source)
     }
 }
 
@@ -163,21 +131,12 @@ pub fn context(adapter: &Adapter, setting: Setting, pack: &str, playbooks: &[&st
     let (name, title) = adapter.in_templates(setting.scope);
     minijinja::context! {
         harness => minijinja::context! { name, title, capabilities => Serde(capabilities) },
-        pack => minijinja::context! { name => pack, prefix => adapter.item_prefix(pack), start => adapter.start(pack), playbooks => Serde(playbooks) },
+        pack => minijinja::context! {
+            name => pack,
+            prefix => adapter.item_prefix(pack),
+            start => adapter.start(pack),
+            playbooks => Serde(playbooks),
+        },
         vars => Serde(setting.vars),
     }
-}
-
-pub fn unknown_verb(source: &Arc<Source>, span: std::ops::Range<usize>, name: &str) -> Diagnostic {
-    Diagnostic::new(fault::UNKNOWN_VERB, source, span, format!("unknown verb `{name}`")).help(text::choices(
-        name,
-        "verbs",
-        Verb::ALL.map(Verb::name),
-    ))
-}
-
-/// Whether the tag that holds `offset` opens with `${{`.
-fn in_ci_expression(source: &Source, offset: usize) -> bool {
-    let before = source.text.get(..offset).unwrap_or_default();
-    before.rfind("{{").is_some_and(|open| before[..open].ends_with('$') && !before[open..].contains("}}"))
 }

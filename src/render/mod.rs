@@ -13,6 +13,7 @@ mod references;
 mod router;
 mod runnable;
 mod scene;
+mod template_faults;
 mod templates;
 mod translate;
 mod verbs;

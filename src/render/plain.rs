@@ -4,19 +4,19 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::references::{Home, References};
+use super::references::References;
 use super::translate::Translator;
 use super::{Loss, Output, Placed, Runs, Scene, SkillFolder, pages, runnable};
 use crate::adapter::{Adapter, Quirk};
 use crate::files::{Blob, Digest, HeaderFacts, RelPath, join};
 use crate::pack::header::DESCRIPTION_LIMIT;
 use crate::pack::{Collection, ENTRY_FILE, Kind, Skill};
-use crate::slot::{Content, Slot};
+use crate::slot::{Anchor, Content, Slot};
 
 pub fn render(scene: Scene) -> Result<Output> {
     let (collection, adapter, adapters) = (scene.collection, scene.adapter, scene.setting.adapters);
     let mut translator = Translator::new(adapter, adapters);
-    let (mut output, mut references) = (Output::default(), References::new(scene, Home::Harness)?);
+    let (mut output, mut references) = (Output::default(), References::new(scene, Anchor::Harness)?);
     let own_folder = join(&adapter.paths.project, &adapter.paths.skills);
     let loaded_folders: Vec<&str> =
         [own_folder.as_str()].into_iter().chain(adapter.scans.project.iter().map(|folder| &**folder)).collect();

@@ -27,9 +27,12 @@ impl<'a> Templates<'a> {
         if patterns.is_empty() {
             return Ok(None);
         }
-        let (globs, mut sources) = (Globs::new(patterns.iter().map(String::as_str))?, HashMap::new());
-        for (path, blob) in collection.files_below("")?.into_iter().filter(|(path, _)| !globs.of_path(path).is_empty())
-        {
+        let globs = Globs::new(patterns.iter().map(String::as_str))?;
+        let mut sources = HashMap::new();
+        for (path, blob) in collection.files_below("")? {
+            if globs.of_path(&path).is_empty() {
+                continue;
+            }
             let name = shown(&collection.root.join(&path)).to_owned();
             sources.insert(path, Source::new(&name, Diagnostic::decode(fault::UNUSABLE_FILE, &name, &blob.bytes()?)?));
         }
@@ -39,21 +42,25 @@ impl<'a> Templates<'a> {
     /// The collection with every template rendered.
     pub fn render(&self, adapter: &Adapter, setting: Setting) -> Result<Collection> {
         let name = self.collection.plugins.first().map_or("", |plugin| &plugin.name);
-        let mut page = Renderer { templates: self, context: engine::context(adapter, setting, name, &[]), bytes: 0 };
+        let mut renderer =
+            Renderer { templates: self, context: engine::context(adapter, setting, name, &[]), bytes: 0 };
         let mut collection = self.collection.clone();
         for skill in &mut collection.skills {
             for (path, blob) in &mut skill.files {
                 let source = join(&skill.folder, path);
-                if page.render_file(&source, blob)? && path == ENTRY_FILE {
-                    skill.header = Some(Header::parse(&self.sources[&source].name, &blob.bytes()?)?.facts());
+                renderer.render_file(&source, blob)?;
+                if path == ENTRY_FILE
+                    && let Some(template) = self.sources.get(&source)
+                {
+                    skill.header = Some(Header::parse(&template.name, &blob.bytes()?)?.facts());
                 }
             }
         }
         for item in &mut collection.items {
             match &mut item.body {
-                Body::Command(blob) | Body::Agent(blob) | Body::Rule(blob) => drop(page.render_file(&item.path, blob)?),
-                Body::McpServer(value) => page.render_texts(&item.path, value)?,
-                Body::Hook(hook) => page.render_texts(&item.path, &mut hook.handler)?,
+                Body::Command(blob) | Body::Agent(blob) | Body::Rule(blob) => renderer.render_file(&item.path, blob)?,
+                Body::McpServer(value) => renderer.render_texts(&item.path, value)?,
+                Body::Hook(hook) => renderer.render_texts(&item.path, &mut hook.handler)?,
             }
         }
         Ok(collection)
@@ -63,19 +70,19 @@ impl<'a> Templates<'a> {
 struct Renderer<'a> {
     templates: &'a Templates<'a>,
     context: Value,
-    /// How much has been rendered so far.
+    /// How many bytes have been rendered so far.
     bytes: usize,
 }
 
 impl Renderer<'_> {
-    /// Returns whether the file is a template.
-    fn render_file(&mut self, path: &str, blob: &mut Arc<Blob>) -> Result<bool> {
-        let Some(source) = self.templates.sources.get(path) else { return Ok(false) };
+    /// A file that is no template stays as it is.
+    fn render_file(&mut self, path: &str, blob: &mut Arc<Blob>) -> Result<()> {
+        let Some(source) = self.templates.sources.get(path) else { return Ok(()) };
         let page = self.templates.engine.page(path, source, self.context.clone())?;
         self.bytes += page.text().len();
         limits::require("what the pack's templates render to", self.bytes, limits::RENDERED_BYTES)?;
         *blob = Arc::new(blob.rewritten(text::clean(page.text()).into()));
-        Ok(true)
+        Ok(())
     }
 
     /// In a JSON file each text is a template of its own, so no value can break the file.

@@ -13,6 +13,7 @@ use crate::pack::{Header, Kind};
 use crate::text;
 
 const TOOLS_KEY: &str = "allowed-tools";
+/// How many skills a note names.
 const NAMED_SKILLS: usize = 3;
 
 pub struct Translator<'a> {
@@ -39,13 +40,22 @@ impl<'a> Translator<'a> {
 
     /// The keys to set in the header.
     pub fn values(&self, header: &Header) -> Vec<(&'a str, String)> {
-        let quoted = SWITCHES.iter().filter(|(key, _)| header.get(key).is_some());
-        let switches = quoted.filter_map(|(key, _)| Some((*key, header.switch(key)?.to_string())));
-        let own_key = self.adapter.header.tool_list.as_deref().filter(|key| header.is_unset(key));
-        let tools = own_key
-            .zip(header.values.get(TOOLS_KEY))
-            .map(|(key, tools)| (key, serde_json::json!(header::words(tools)).to_string()));
-        switches.chain(tools).collect()
+        let mut values = Vec::new();
+        for (key, _) in SWITCHES.iter() {
+            // A switch that is written as text, such as `"true"`, becomes a boolean.
+            if header.get(key).is_some()
+                && let Some(is_on) = header.switch(key)
+            {
+                values.push((*key, is_on.to_string()));
+            }
+        }
+        if let Some(own_key) = &self.adapter.header.tool_list
+            && header.is_unset(own_key)
+            && let Some(tools) = header.values.get(TOOLS_KEY)
+        {
+            values.push((own_key.as_str(), serde_json::json!(header::words(tools)).to_string()));
+        }
+        values
     }
 
     /// Notes the keys that have no effect here, and adds to the skill's `files` the one that hides it, where it needs one.
@@ -83,13 +93,14 @@ impl<'a> Translator<'a> {
     }
 }
 
-/// Returns whether the skill is then hidden. It is not where it ships that file itself, with the opposite setting.
+/// Returns whether the skill is then hidden. A skill that ships that file with the opposite setting stays in sight.
 fn add_hiding_file<'a>(hide: &'a HideFile, files: &mut Vec<(&'a str, Arc<Blob>)>) -> Result<bool> {
     let Some((_, own)) = files.iter_mut().find(|(path, _)| **path == *hide.path) else {
         files.push((&hide.path, Arc::new(Blob::in_memory(hide.content.clone().into_bytes()))));
         return Ok(true);
     };
-    let (bytes, key) = (own.bytes()?.into_owned(), hide.content.lines().next().unwrap_or_default());
+    let bytes = own.bytes()?.into_owned();
+    let key = hide.content.lines().next().unwrap_or_default();
     let Ok(text) = text::decode(&bytes) else { return Ok(false) };
     if text::without_bom(text).lines().any(|line| line.starts_with(key)) {
         return Ok(text.contains(&hide.setting));

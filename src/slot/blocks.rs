@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-/// That of the text's first line.
+/// The ending of the text's first line.
 pub fn line_ending(text: &str) -> &'static str {
     match text.split_once('\n') {
         Some((line, _)) if line.ends_with('\r') => "\r\n",

@@ -134,7 +134,8 @@ impl Document {
 
     /// The entries of an element's list; for any other part, its value or nothing.
     pub fn values_at(&self, part: &Part) -> Result<&[Value]> {
-        let (keys, mut object) = (part.keys(), &self.top);
+        let keys = part.keys();
+        let mut object = &self.top;
         for (depth, key) in keys.iter().enumerate() {
             let Some(value) = object.get(key) else { break };
             let named = || keys[..=depth].join(".");
@@ -185,7 +186,8 @@ impl Document {
             remove_emptied(&mut top, containers(edit.part), edit.created.from_depth.unwrap_or(usize::MAX));
         }
 
-        let (format, written) = (self.syntax.format(), self.text.as_deref().unwrap_or_default());
+        let format = self.syntax.format();
+        let written = self.text.as_deref().unwrap_or_default();
         let mut text = format.write(without_bom(written), &self.top, &top)?;
         let is_as_meant =
             format.read(&text).is_ok_and(|read| without_empty_objects(read) == without_empty_objects(top));
@@ -223,8 +225,12 @@ fn change_values(top: &mut Object, edits: &[Edit]) -> Result<()> {
                 let list = object.entry(key).or_insert_with(|| Value::Array(Vec::new()));
                 change_list(list.as_array_mut().with_context(|| format!("`{key}` is not a list"))?, edits);
             }
-            (_, Some(new)) => drop(object.insert(key.clone(), new.clone())),
-            (_, None) => drop(object.shift_remove(key)),
+            (_, Some(new)) => {
+                object.insert(key.clone(), new.clone());
+            }
+            (_, None) => {
+                object.shift_remove(key);
+            }
         }
     }
     Ok(())
@@ -237,7 +243,10 @@ fn change_list(list: &mut Vec<Value>, edits: &[&Edit]) {
     for edit in edits {
         // Of two equal entries, gstack's is the later.
         match (0..list.len()).rfind(|at| !is_taken[*at] && Some(&list[*at]) == edit.old) {
-            Some(at) => (changed[at], is_taken[at]) = (edit.new, true),
+            Some(at) => {
+                changed[at] = edit.new;
+                is_taken[at] = true;
+            }
             None => changed.push(edit.new),
         }
     }

@@ -94,6 +94,7 @@ struct Member {
 /// A new member: its key, unless it is for a list, and its value.
 type Addition<'a> = (Option<&'a str>, &'a Value);
 
+/// The replacements that make a text read as a new value.
 struct Changes<'a> {
     text: &'a str,
     tokens: &'a [TokenAndRange<'a>],
@@ -208,25 +209,26 @@ impl<'a> Changes<'a> {
                 members.push(format!(" {key}{value}"));
                 continue;
             };
-            let (mut pretty, formatter) =
-                (Vec::new(), serde_json::ser::PrettyFormatter::with_indent(self.step.as_bytes()));
+            let mut pretty = Vec::new();
+            let formatter = serde_json::ser::PrettyFormatter::with_indent(self.step.as_bytes());
             value.serialize(&mut serde_json::Serializer::with_formatter(&mut pretty, formatter))?;
-            members
-                .push(format!("\n{key}{}", String::from_utf8(pretty)?).replace('\n', &[self.ending, indent].concat()));
+            let member = format!("\n{key}{}", String::from_utf8(pretty)?);
+            members.push(member.replace('\n', &[self.ending, indent].concat()));
         }
         Ok(members.join(","))
     }
 
+    /// The index of the first token that starts at `offset` or later.
     fn token_at(&self, offset: usize) -> usize {
         self.tokens.partition_point(|token| token.range.start < offset)
     }
 
     fn comma_after(&self, offset: usize) -> Option<Range<usize>> {
         let next = self.tokens[self.token_at(offset)..].iter().find(|token| !is_comment(token))?;
-        matches!(next.token, Token::Comma).then_some(next.range.start..next.range.end)
+        if let Token::Comma = next.token { Some(next.range.start..next.range.end) } else { None }
     }
 
-    /// Past the comments that follow `offset` on its line.
+    /// The offset past the comments that follow `offset` on its line.
     fn after_comments(&self, mut offset: usize) -> usize {
         for token in &self.tokens[self.token_at(offset)..] {
             if !is_comment(token) || self.text[offset..token.range.start].contains('\n') {

@@ -12,14 +12,25 @@ use crate::error::hinted;
 const BEGIN: &str = "gstack:begin ";
 const END: &str = "gstack:end ";
 
-/// What opens and closes a comment.
-pub struct Sections(&'static str, &'static str);
+/// The format of sections in a file whose comments open and close in this way.
+pub struct Sections {
+    open: &'static str,
+    close: &'static str,
+}
 
 struct Section<'a> {
     name: &'a str,
     body: &'a str,
-    /// With both comments.
+    /// Its lines, with both comments.
     lines: Range<usize>,
+}
+
+/// A section whose end is still to come.
+struct Begun<'a> {
+    name: &'a str,
+    line_number: usize,
+    /// The line of its begin comment.
+    comment: Range<usize>,
 }
 
 /// A body as it is compared: line endings, and blank lines that a formatter puts around it, are no edit.
@@ -28,23 +39,19 @@ pub fn normal_form(body: &str) -> String {
 }
 
 impl Sections {
-    pub const MARKDOWN: Self = Self("<!-- ", " -->");
-    pub const LINES: Self = Self("# ", "");
+    pub const MARKDOWN: Self = Self { open: "<!-- ", close: " -->" };
+    pub const LINES: Self = Self { open: "# ", close: "" };
 
     pub fn mark(&self, text: &str, name: &str, body: &str) -> Option<String> {
         if body.is_empty() || self.find(text).ok()?.iter().any(|section| section.name == name) {
             return None;
         }
-        // A person may have removed or added lines. The section then holds what is left, and counts as edited.
-        let (mut lines, mut end) = (None::<Range<usize>>, 0);
-        for line in text.split_inclusive('\n') {
-            end += line.len();
-            if !line.trim().is_empty() && body.lines().any(|own| own == line.trim_end()) {
-                lines = Some(lines.map_or(end - line.len(), |lines| lines.start)..end);
-            }
-        }
         let whole = body.replace('\n', blocks::line_ending(text));
-        let lines = text.find(&whole).map(|start| blocks::lines_of(text, start..start + whole.len())).or(lines)?;
+        let lines = match text.find(&whole) {
+            Some(start) => blocks::lines_of(text, start..start + whole.len()),
+            // A person has removed or added lines. The section then holds what is left, and counts as edited.
+            None => lines_in_common(text, body)?,
+        };
         let block = self.block(name, &normal_form(&text[lines.clone()]));
         let mut marked = text.to_owned();
         blocks::replace(&mut marked, lines, &block);
@@ -52,7 +59,7 @@ impl Sections {
     }
 
     fn block(&self, name: &str, body: &str) -> String {
-        let Self(open, close) = self;
+        let Self { open, close } = self;
         format!("{open}{BEGIN}{name}{close}\n{body}\n{open}{END}{name}{close}")
     }
 
@@ -85,36 +92,53 @@ impl Sections {
 
     /// The name in a line that is the comment `mark`.
     fn name_in<'a>(&self, line: &'a str, mark: &str) -> Option<&'a str> {
-        Some(line.trim().strip_prefix(self.0)?.strip_prefix(mark)?.strip_suffix(self.1)?.trim())
+        Some(line.trim().strip_prefix(self.open)?.strip_prefix(mark)?.strip_suffix(self.close)?.trim())
     }
 
     fn find<'a>(&self, text: &'a str) -> Result<Vec<Section<'a>>> {
         let mend = "give each of gstack's sections one begin comment and one end comment, or delete it whole";
         let broken = |line: usize, what: String| Err(hinted(format!("line {line}: {what}"), mend));
-        let (mut sections, mut open, mut end) = (Vec::<Section>::new(), None, 0);
+        let mut sections = Vec::new();
         let mut names = HashSet::new();
-        for (number, line) in (1..).zip(text.split_inclusive('\n')) {
-            let start = end;
-            end += line.len();
-            match (open, self.name_in(line, BEGIN), self.name_in(line, END)) {
-                (None, Some(name), _) if names.contains(name) => {
-                    return broken(number, format!("the section `{name}` begins a second time"));
+        let mut begun: Option<Begun> = None;
+        for (line_number, (range, line)) in (1..).zip(lines_with_ranges(text)) {
+            if let Some(Begun { name, comment, .. }) = &begun {
+                if self.name_in(line, END) == Some(name) {
+                    let body = &text[comment.end..range.start];
+                    sections.push(Section { name, body, lines: comment.start..range.end });
+                    begun = None;
                 }
-                (None, Some(name), _) => open = Some((name, number, start, end)),
-                (None, _, Some(name)) => return broken(number, format!("the section `{name}` ends, but never began")),
-                (Some((name, _, first, body)), _, Some(ended)) if name == ended => {
-                    sections.push(Section { name, body: &text[body..start], lines: first..end });
-                    names.insert(name);
-                    open = None;
+            } else if let Some(name) = self.name_in(line, BEGIN) {
+                if !names.insert(name) {
+                    return broken(line_number, format!("the section `{name}` begins a second time"));
                 }
-                _ => {}
+                begun = Some(Begun { name, line_number, comment: range });
+            } else if let Some(name) = self.name_in(line, END) {
+                return broken(line_number, format!("the section `{name}` ends, but never began"));
             }
         }
-        match open {
-            Some((name, number, ..)) => broken(number, format!("the section `{name}` never ends")),
+        match begun {
+            Some(Begun { name, line_number, .. }) => broken(line_number, format!("the section `{name}` never ends")),
             None => Ok(sections),
         }
     }
+}
+
+/// From the first to the last line of `text` that `body` has too.
+fn lines_in_common(text: &str, body: &str) -> Option<Range<usize>> {
+    let own: HashSet<_> = body.lines().filter(|line| !line.trim().is_empty()).collect();
+    let mut common = lines_with_ranges(text).filter(|(_, line)| own.contains(line.trim_end())).map(|(range, _)| range);
+    let first = common.next()?;
+    Some(first.start..common.last().map_or(first.end, |last| last.end))
+}
+
+/// Each line with its ending, and where it lies.
+fn lines_with_ranges(text: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
+    let mut end = 0;
+    text.split_inclusive('\n').map(move |line| {
+        end += line.len();
+        (end - line.len()..end, line)
+    })
 }
 
 impl Format for Sections {

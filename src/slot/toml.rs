@@ -48,6 +48,7 @@ impl Format for Toml {
     }
 }
 
+/// The changes to whole lines that make a text read as a new value.
 struct Changes<'a> {
     text: &'a str,
     /// Lines that go, each with the block that takes their place.
@@ -96,7 +97,7 @@ impl Changes<'_> {
         Ok(())
     }
 
-    /// Comments between the lines are a person's, and stay.
+    /// Removes `lines`, and puts `block` where the first of them was. Comments between them are a person's, and stay.
     fn cut(&mut self, mut lines: Vec<Range<usize>>, mut block: Option<String>) {
         lines.sort_by_key(|lines| lines.start);
         let runs = lines.chunk_by(|a, b| self.text[a.end..b.start].trim().is_empty());
@@ -141,9 +142,10 @@ fn lines_of_item(text: &str, table: &Table, key: &str) -> Vec<Range<usize>> {
     match table.get_key_value(key) {
         Some((_, Item::Table(inner))) => lines_of_table(text, inner),
         Some((_, Item::ArrayOfTables(tables))) => tables.iter().flat_map(|table| lines_of_table(text, table)).collect(),
-        Some((key, Item::Value(value))) => Vec::from_iter(
-            key.span().zip(value.span()).map(|(key, value)| blocks::lines_of(text, key.start..value.end)),
-        ),
+        Some((key, Item::Value(value))) => match (key.span(), value.span()) {
+            (Some(key), Some(value)) => vec![blocks::lines_of(text, key.start..value.end)],
+            _ => Vec::new(),
+        },
         _ => Vec::new(),
     }
 }

@@ -290,3 +290,17 @@ fn a_script_that_is_not_in_the_plugin_is_named() {
     let run = sandbox.run("install --user --harness claude-code --pack ../kit --trust").ok();
     assert_eq!(run.stderr, "note: the plugin kit runs `hooks/gone.sh`, which is not among its files\n");
 }
+
+#[test]
+fn a_guard_in_cursors_format_still_fails_closed() {
+    let sandbox = Sandbox::new();
+    sandbox.write("../kit/.cursor-plugin/plugin.json", r#"{"name": "kit"}"#);
+    let hooks = json!({ "hooks": { "preToolUse": [{ "command": "guard", "failClosed": true }] } });
+    sandbox.write("../kit/hooks/hooks.json", hooks.to_string());
+    install(&sandbox, "../kit", "--project", &["claude-code"]);
+    let handler = json!({ "type": "command", "command": "guard", "onFailure": "block" });
+    assert_eq!(
+        settings(&sandbox, ".claude/settings.json"),
+        json!({ "hooks": { "PreToolUse": [{ "hooks": [handler] }] } })
+    );
+}

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use gray_matter::Pod;
 use serde_json::{Map, Value};
 
+use super::globs::split_globs;
 use crate::files::Blob;
 use crate::pack::header::words;
 use crate::pack::{Body, Header, Hook};
@@ -28,15 +30,10 @@ pub fn is_rule(path: &str) -> bool {
 }
 
 /// A rule that applies always, or to some files, is a rule. One that waits until it is asked for is a command.
-pub fn rule(header: &Header, page: &Arc<Blob>) -> Body {
+/// `body` is the page after its header.
+pub fn rule(header: &Header, body: &[u8], page: &Blob) -> Body {
     let is_always = header.text.is_empty() || header.switch("alwaysApply") == Some(true);
-    let globs = match (header.get("globs"), header.values.get("globs")) {
-        _ if is_always => Vec::new(),
-        (Some(text), _) => split_globs(text),
-        (None, list) => {
-            list.map(|list| list.as_vec().unwrap_or_default()).iter().flatten().flat_map(one_glob).collect()
-        }
-    };
+    let globs = if is_always { Vec::new() } else { globs_in(header) };
     let mut keys = String::new();
     if let Some(description) = header.get("description").filter(|description| !description.trim().is_empty()) {
         keys += &format!("description: {}\n", text::quoted(description));
@@ -45,25 +42,21 @@ pub fn rule(header: &Header, page: &Arc<Blob>) -> Body {
         keys += &format!("paths: {}\n", Value::from(globs.clone()));
     }
     let fenced = if keys.is_empty() { keys } else { format!("---\n{keys}---\n") };
-    let bytes = page.bytes().unwrap_or_default();
-    let page =
-        Arc::new(page.rewritten([fenced.as_bytes(), bytes.get(header.text.len()..).unwrap_or_default()].concat()));
+    let page = Arc::new(page.rewritten([fenced.as_bytes(), body].concat()));
     if is_always || !globs.is_empty() { Body::Rule(page) } else { Body::Command(page) }
 }
 
-fn one_glob(value: &gray_matter::Pod) -> Vec<String> {
-    value.as_string().map_or_else(|_| words(value), |text| split_globs(&text))
-}
-
-/// Splits at the commas that lie outside braces.
-fn split_globs(text: &str) -> Vec<String> {
-    let mut depth = 0;
-    let is_separator = |c: char| {
-        depth += i32::from(c == '{') - i32::from(c == '}');
-        c == ',' && depth == 0
-    };
-    let globs = text.split(is_separator).map(|glob| glob.trim().trim_matches(['"', '\'']));
-    globs.filter(|glob| !glob.is_empty()).map(String::from).collect()
+fn globs_in(header: &Header) -> Vec<String> {
+    if let Some(text) = header.get("globs") {
+        return split_globs(text);
+    }
+    let mut globs = Vec::new();
+    if let Some(Pod::Array(entries)) = header.values.get("globs") {
+        for entry in entries {
+            globs.extend(if let Pod::String(text) = entry { split_globs(text) } else { words(entry) });
+        }
+    }
+    globs
 }
 
 /// The server with its variables written as plugins write them.
@@ -83,6 +76,9 @@ pub fn hook(event: &str, entry: &Value) -> Option<Hook> {
     let mut handler = Map::new();
     for key in ["type", "command", "prompt", "timeout"] {
         handler.extend(entry.get(key).map(|value| (key.to_owned(), value.clone())));
+    }
+    if entry["failClosed"] == true {
+        handler.insert("onFailure".into(), "block".into());
     }
     let tool = |name| match name {
         "Shell" => "Bash",

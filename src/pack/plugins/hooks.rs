@@ -1,44 +1,91 @@
-//! Reads a table of hooks by event into one hook for each handler.
+//! Reads a plugin's tables of hooks by event into one hook for each handler.
 
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use anyhow::Result;
 use regex::bytes::{Captures, Regex};
 use serde_json::Value;
 
 use super::cursor;
+use super::json_file::is_a_remark;
 use super::manifest::{Form, PluginSpec};
+use super::parts::Reader;
 use crate::files::join;
-use crate::pack::Hook;
 use crate::pack::walk::Tree;
+use crate::pack::{Body, Hook, Kind};
 use crate::{json, limits, text};
 
 const FOR_CURSOR: &str = "hooks in Cursor's format get each harness's own input, and block only by exit code 2";
 
+impl Reader<'_> {
+    pub fn read_hooks(&mut self) -> Result<()> {
+        let spec = self.spec;
+        let default = match spec.form {
+            // In Cursor, the file that a manifest names replaces the usual one.
+            Form::CursorPlugin if spec.manifests().any(|manifest| !manifest.value["hooks"].is_null()) => None,
+            Form::Plugin | Form::CursorPlugin | Form::Pack => Some("hooks/hooks.json"),
+            Form::ClaudeFolder => Some("settings.json"),
+            Form::CursorFolder => Some("hooks.json"),
+        };
+        let defaults = Vec::from_iter(default.map(|file| join(&spec.folder, file)));
+        let mut numbers: HashMap<String, usize> = HashMap::new();
+        for (path, document) in self.documents(Kind::Hook, &defaults, "hooks")? {
+            let is_inline = spec.manifests().any(|manifest| manifest.path == path);
+            let events = match document.get("hooks") {
+                Some(events) => events,
+                None if is_inline || (spec.form != Form::ClaudeFolder && has_events(&document)) => &document,
+                None => continue,
+            };
+            let table = match read_table(events, self.tree, spec) {
+                Ok(table) => table,
+                Err(what) => {
+                    self.refuse_json("", &path, &what);
+                    continue;
+                }
+            };
+            for note in table.notes {
+                self.leave_out(&path, note);
+            }
+            for mut hook in table.hooks {
+                let number = numbers.entry(hook.event.clone()).or_default();
+                *number += 1;
+                hook.number = *number;
+                let name = format!("{}:{}:{number}", spec.name, hook.event);
+                if self.admits(&name, &path, &hook.handler) {
+                    self.add(&name, name.clone(), &path, Body::Hook(hook));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
 #[derive(Default)]
-pub struct Read {
-    /// They have no numbers yet.
-    pub hooks: Vec<Hook>,
-    pub notes: Vec<String>,
+struct Table {
+    /// Its hooks, which have no numbers yet.
+    hooks: Vec<Hook>,
+    notes: Vec<String>,
 }
 
 /// Whether a file holds the table itself, with no `hooks` key around it.
-pub fn has_events(document: &Value) -> bool {
+fn has_events(document: &Value) -> bool {
     document.as_object().is_some_and(|keys| keys.keys().any(|key| key.starts_with(|c: char| c.is_ascii_uppercase())))
 }
 
 /// The error says what is wrong with the table.
-pub fn read(events: &Value, tree: &Tree, spec: &PluginSpec) -> Result<Read, String> {
-    let mut read = Read::default();
+fn read_table(events: &Value, tree: &Tree, spec: &PluginSpec) -> Result<Table, String> {
+    let mut table = Table::default();
     let events = match events {
         Value::Object(events) => events,
-        Value::Array(none) if none.is_empty() => return Ok(read),
+        Value::Array(none) if none.is_empty() => return Ok(table),
         _ => return Err("`hooks` is not an object with a key for each event".into()),
     };
-    for (event, groups) in events.iter().filter(|(key, _)| !key.starts_with(['$', '/', '_'])) {
-        let (Some(groups), true) = (groups.as_array(), event.chars().all(|c| c.is_ascii_alphanumeric())) else {
+    for (event, groups) in events.iter().filter(|(key, _)| !is_a_remark(key)) {
+        if !groups.is_array() || !event.chars().all(|c| c.is_ascii_alphanumeric()) {
             return Err(format!("`{event}` is not an event with a list of hooks"));
-        };
-        for group in groups {
+        }
+        for group in json::items(groups) {
             limits::require("a matcher", json::text(&group["matcher"]).len(), limits::PATTERN_BYTES)
                 .map_err(|error| error.to_string())?;
             if event.starts_with(|c: char| c.is_ascii_lowercase()) {
@@ -47,10 +94,12 @@ pub fn read(events: &Value, tree: &Tree, spec: &PluginSpec) -> Result<Read, Stri
                         return Err(format!("with a list of `hooks`, write `{event}` as `{}`", hook.event));
                     }
                     Some(hook) => {
-                        read.hooks.push(hook);
-                        read.notes.push(FOR_CURSOR.into());
+                        table.hooks.push(hook);
+                        table.notes.push(FOR_CURSOR.into());
                     }
-                    None => read.notes.push(format!("hooks for `{event}` are left out, an event that only Cursor has")),
+                    None => {
+                        table.notes.push(format!("hooks for `{event}` are left out, an event that only Cursor has"))
+                    }
                 }
                 continue;
             }
@@ -60,13 +109,13 @@ pub fn read(events: &Value, tree: &Tree, spec: &PluginSpec) -> Result<Read, Stri
             let matcher = group["matcher"].as_str().map(String::from);
             for handler in json::items(&group["hooks"]) {
                 // Each hook has a copy of the matcher, so they are counted before they fill the memory.
-                limits::require_entries(read.hooks.len() + 1).map_err(|error| error.to_string())?;
+                limits::require_entries(table.hooks.len() + 1).map_err(|error| error.to_string())?;
                 let (event, matcher, handler) = (event.clone(), matcher.clone(), handler.clone());
-                read.hooks.push(Hook { event, matcher, handler, number: 0 });
+                table.hooks.push(Hook { event, matcher, handler, number: 0 });
             }
         }
     }
-    for Hook { event, handler, .. } in &mut read.hooks {
+    for Hook { event, handler, .. } in &mut table.hooks {
         let is_command = handler["type"] == "command" || handler["type"].is_null();
         match handler["command"].as_str() {
             Some(command) => handler["command"] = from_the_plugins_root(command, tree, spec).into(),
@@ -77,7 +126,7 @@ pub fn read(events: &Value, tree: &Tree, spec: &PluginSpec) -> Result<Read, Stri
             handler["type"] = "command".into();
         }
     }
-    Ok(read)
+    Ok(table)
 }
 
 /// The files and folders directly in the plugin's folder that a command's paths start with.

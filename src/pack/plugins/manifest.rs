@@ -6,12 +6,12 @@ use anyhow::Result;
 use camino::Utf8Path;
 use serde_json::Value;
 
-use crate::diagnostic::{Diagnostic, fault};
-use crate::files::{self, below, join, shown};
+use super::json_file;
+use crate::diagnostic::Diagnostic;
+use crate::files::{self, below, join};
 use crate::pack::names::file_safe;
-use crate::pack::walk::{self, Found, Tree};
-use crate::pack::{ENTRY_FILE, load_file, markdown};
-use crate::{limits, text};
+use crate::pack::walk::Tree;
+use crate::pack::{ENTRY_FILE, markdown};
 
 const CURSOR_MANIFEST: &str = ".cursor-plugin";
 /// The folders that hold `plugin.json` and `marketplace.json`. The first that has the file counts.
@@ -40,7 +40,7 @@ impl Form {
 
 /// A `plugin.json`, or an entry of a marketplace.
 pub struct Manifest {
-    /// Of its file, from the pack's root.
+    /// The path of its file, from the pack's root.
     pub path: String,
     pub value: Value,
 }
@@ -65,7 +65,9 @@ pub struct PluginSpec {
     pub name: String,
     pub folder: String,
     pub form: Form,
+    /// Its `plugin.json`.
     pub own: Option<Manifest>,
+    /// Its entry in a marketplace.
     pub entry: Option<Manifest>,
     /// Why its own manifest cannot be read.
     pub unreadable: Option<Diagnostic>,
@@ -84,7 +86,7 @@ impl PluginSpec {
     pub fn of_manifest(tree: &Tree, folder: &str) -> Result<Option<Self>> {
         for manifest_folder in MANIFEST_FOLDERS {
             let path = join(folder, &join(manifest_folder, "plugin.json"));
-            let Some(read) = read_json(tree, &path)? else { continue };
+            let Some(read) = json_file::read(tree, &path)? else { continue };
             let name = read.as_ref().ok().and_then(|value| value["name"].as_str());
             let mut spec = Self::new(tree, folder, Form::of_manifest(&path), name);
             match read {
@@ -100,8 +102,8 @@ impl PluginSpec {
         let listed = Self::new(tree, folder, Form::of_manifest(&entry.path), entry.value["name"].as_str());
         let mut spec = match Self::of_manifest(tree, folder)? {
             // A manifest for another harness than the marketplace's says nothing of this entry.
-            Some(own) if own.is_beside(&entry) && entry.value["name"].is_string() => Self { name: listed.name, ..own },
-            Some(own) if own.is_beside(&entry) => own,
+            Some(own) if own.counts_for(&entry) && entry.value["name"].is_string() => Self { name: listed.name, ..own },
+            Some(own) if own.counts_for(&entry) => own,
             _ => listed,
         };
         spec.entry = Some(entry);
@@ -109,7 +111,7 @@ impl PluginSpec {
     }
 
     /// Whether its manifest is of the marketplace's kind, or of one that counts before that.
-    fn is_beside(&self, entry: &Manifest) -> bool {
+    fn counts_for(&self, entry: &Manifest) -> bool {
         self.own.as_ref().is_none_or(|own| own.rank() <= entry.rank())
     }
 
@@ -147,44 +149,4 @@ impl PluginSpec {
 /// A path that a manifest gives, in normal form. `None` if it leaves the folder that it starts at.
 pub fn path_inside(written: &str) -> Option<String> {
     markdown::follow("", &written.trim().trim_start_matches("${CLAUDE_PLUGIN_ROOT}").replace('\\', "/"))
-}
-
-/// The JSON object in the pack's file at `path`, or its fault. `None` where the pack has no such file.
-pub fn read_json(tree: &Tree, path: &str) -> Result<Option<Result<Value, Diagnostic>>> {
-    let mut contents = tree.below(path)?;
-    if let Some(unusable) = contents.unusable.pop() {
-        return Ok(Some(Err(unusable.fault)));
-    }
-    Ok(contents.files.into_iter().find(|file| file.path == path).map(|file| parse(tree, file)))
-}
-
-/// A fault quotes none of the file, which may hold a secret.
-pub fn parse(tree: &Tree, file: Found) -> Result<Value, Diagnostic> {
-    let path = tree.root.join(&file.path);
-    let invalid =
-        |what: String| Diagnostic::of_file(fault::INVALID_CONFIG, shown(&path), format!("{} {what}", shown(&path)));
-    if file.identity.size > limits::CONFIG_BYTES {
-        return Err(invalid(format!("is larger than the limit of {}", limits::size(limits::CONFIG_BYTES))));
-    }
-    let real = file.real.clone();
-    let blob = load_file(file, &tree.cache)?;
-    let bytes = blob.bytes().map_err(|error| walk::unusable(&path, &std::io::Error::other(error)))?;
-    let Ok(json) = text::decode(&bytes).map(text::without_bom) else {
-        return Err(invalid("is not UTF-8 text".into()).help("save it with the encoding UTF-8"));
-    };
-    match serde_json::from_str(json) {
-        Ok(mut object @ Value::Object(_)) => {
-            tree.copies.remove_from(&real, &mut object);
-            Ok(object)
-        }
-        Ok(_) => Err(invalid("is not a JSON object".into())),
-        Err(_) if json.trim().is_empty() => Ok(Value::Object(Default::default())),
-        Err(error) => {
-            let fault = invalid(format!("is not valid JSON: {}", limits::naming_depth(&error)));
-            Err(match json.lines().nth(error.line().saturating_sub(1)).and_then(text::lookalike) {
-                Some(what) => fault.help(format!("that line has {what}")),
-                None => fault,
-            })
-        }
-    }
 }

@@ -2,16 +2,21 @@
 //! own folder.
 
 mod cursor;
+mod globs;
 mod hooks;
+mod json_file;
 mod manifest;
+mod marketplace;
 mod pages;
 mod parts;
+mod servers;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
+pub use globs::split_globs;
 pub use manifest::MANIFEST_FOLDERS;
-use manifest::{Form, Manifest, PluginSpec, read_json};
+use manifest::{Form, Manifest, PluginSpec};
 pub use parts::{LeftOut, Missing, Parts};
 
 use super::names::file_safe;
@@ -21,7 +26,7 @@ use super::walk::Tree;
 use super::{Body, Item, Plugin, SPEC_FILE};
 use crate::files::{self, below, join};
 use crate::threads::Threads;
-use crate::{json, limits, text};
+use crate::{json, text};
 
 /// The harnesses' own folders whose layout is known.
 const HARNESS_FOLDERS: [(&str, Form); 2] = [(".claude", Form::ClaudeFolder), (".cursor", Form::CursorFolder)];
@@ -151,49 +156,6 @@ impl Layout {
         Ok(all)
     }
 
-    /// Adds the plugins that lie in the pack, and returns the names of the others.
-    fn add_marketplace(&mut self, tree: &Tree) -> Result<Vec<String>> {
-        let mut remote = Vec::new();
-        let Some(Manifest { path, value }) = read_marketplace(tree)? else { return Ok(remote) };
-        let mut local = Vec::new();
-        for entry in json::items(&value["plugins"]) {
-            let (name, source) = (json::text(&entry["name"]), &entry["source"]);
-            let written = if source["source"] == "local" { &source["path"] } else { source };
-            let Some(written) = written.as_str().filter(|written| !written.contains(':')) else {
-                remote.push(name.to_owned());
-                continue;
-            };
-            let mut folder = None;
-            for base in [json::text(&value["metadata"]["pluginRoot"]), ""] {
-                if let Some(path) = manifest::path_inside(&format!("{base}/{written}"))
-                    && folder.is_none()
-                    && tree.has(&path)?
-                {
-                    folder = Some(path);
-                }
-            }
-            match folder {
-                Some(folder) => local.push((folder, Manifest { path: path.clone(), value: entry.clone() })),
-                None => {
-                    self.notes.push(format!("the plugin `{name}` is left out: the pack has no folder `{written}`"));
-                    self.missing.push(Missing { manifest: path.clone(), written: written.into() });
-                }
-            }
-        }
-        let mut sharers: HashMap<&str, usize> = HashMap::new();
-        for (folder, _) in &local {
-            *sharers.entry(folder).or_default() += 1;
-        }
-        anyhow::ensure!(
-            sharers.values().all(|count| *count <= limits::PLUGINS_IN_A_FOLDER),
-            "{path} passes the limit of {} plugins in one folder",
-            limits::PLUGINS_IN_A_FOLDER
-        );
-        let read = |(folder, entry): (String, Manifest)| PluginSpec::of_entry(tree, &folder, entry);
-        self.specs = Threads::for_jobs(local.len()).map(local, read).into_iter().collect::<Result<_>>()?;
-        Ok(remote)
-    }
-
     fn add_marked(&mut self, tree: &Tree, marked: &[String], name: Option<&str>) -> Result<()> {
         for folder in marked.iter().filter(|folder| !is_fixture(&join(folder, SPEC_FILE))) {
             let is_hidden = folder.split('/').any(|part| part.starts_with('.'));
@@ -212,9 +174,10 @@ impl Layout {
 
     /// Of two plugins with one name, the one whose manifest counts first stays, or else the one nearer the root.
     fn add_once(&mut self, mut spec: PluginSpec) {
-        let Some(kept) = self.specs.iter_mut().find(|other| other.form.has_manifest() && other.name == spec.name)
-        else {
-            return self.specs.push(spec);
+        let same_name = self.specs.iter_mut().find(|other| other.form.has_manifest() && other.name == spec.name);
+        let Some(kept) = same_name else {
+            self.specs.push(spec);
+            return;
         };
         let rank = |spec: &PluginSpec| {
             (spec.own.as_ref().map_or(usize::MAX, Manifest::rank), spec.folder.matches('/').count())
@@ -256,16 +219,6 @@ impl Layout {
         }
         Ok(())
     }
-}
-
-fn read_marketplace(tree: &Tree) -> Result<Option<Manifest>> {
-    for folder in MANIFEST_FOLDERS {
-        let path = join(folder, "marketplace.json");
-        if let Some(value) = read_json(tree, &path)? {
-            return Ok(Some(Manifest { path, value: value? }));
-        }
-    }
-    Ok(None)
 }
 
 fn root_name(tree: &Tree) -> &str {

@@ -15,7 +15,7 @@ use crate::files::{self, Blob, below, join};
 use crate::pack::header::{has_buried_header, quote_loose_description};
 use crate::pack::names::file_safe;
 use crate::pack::skills::header_of;
-use crate::pack::walk::Found;
+use crate::pack::walk::{self, Found};
 use crate::pack::{Body, Header, Kind, is_about_its_folder, load_entry_file, markdown};
 use crate::text;
 
@@ -107,7 +107,10 @@ impl Reader<'_> {
                 }
                 Body::Agent(blob)
             }
-            Kind::Rule if cursor::is_rule(&path) => cursor::rule(&header_of(&real, &blob)?, &blob),
+            Kind::Rule if cursor::is_rule(&path) => {
+                let header = header_of(&real, &blob)?;
+                cursor::rule(&header, &body_of(&real, &blob, &header)?, &blob)
+            }
             Kind::Rule => Body::Rule(blob),
             _ => Body::Command(blob),
         };
@@ -127,6 +130,7 @@ impl Reader<'_> {
             let (path, blob) = match (command["source"].as_str(), command["content"].as_str()) {
                 (Some(written), None) => {
                     let Some(path) = self.listed_path(manifest, written)? else { continue };
+                    // Two commands may have one source.
                     self.seen.remove(&(Kind::Command, path.clone()));
                     let Some(file) = self.files(Kind::Command, &path, |file| file == path)?.pop() else { continue };
                     let blob = load_entry_file(file, &self.tree.cache).map(|(blob, _)| blob);
@@ -136,11 +140,8 @@ impl Reader<'_> {
                     (manifest.path.clone(), Ok(Arc::new(Blob::in_memory(content.as_bytes().to_vec()))))
                 }
                 _ => {
-                    self.refuse_json(
-                        name,
-                        &manifest.path,
-                        &format!("the command `{name}` needs a `source` or a `content`"),
-                    );
+                    let what = format!("the command `{name}` needs a `source` or a `content`");
+                    self.refuse_json(name, &manifest.path, &what);
                     continue;
                 }
             };
@@ -170,12 +171,20 @@ fn mended(page: &Blob) -> Option<(Arc<Blob>, Header)> {
 /// The page with these keys set in its header, which it gets if it has none.
 fn with_values(path: &Utf8Path, page: &Arc<Blob>, values: &[(&str, String)]) -> Result<Arc<Blob>, Diagnostic> {
     let header = header_of(path, page)?;
-    let (Ok(bytes), false) = (page.bytes(), values.is_empty()) else { return Ok(page.clone()) };
+    if values.is_empty() {
+        return Ok(page.clone());
+    }
     let text = if header.text.is_empty() {
         format!("---\n{}---\n", values.iter().map(|(key, value)| format!("{key}: {value}\n")).collect::<String>())
     } else {
         header.with_values(values)
     };
-    let body = bytes[header.text.len()..].strip_prefix(text::BOM.as_bytes()).unwrap_or(&bytes[header.text.len()..]);
-    Ok(Arc::new(page.rewritten([text.as_bytes(), body].concat())))
+    Ok(Arc::new(page.rewritten([text.into_bytes(), body_of(path, page, &header)?].concat())))
+}
+
+/// What follows a page's header, with no byte order mark.
+fn body_of(path: &Utf8Path, page: &Blob, header: &Header) -> Result<Vec<u8>, Diagnostic> {
+    let bytes = page.bytes().map_err(|error| walk::unusable(path, &std::io::Error::other(error)))?;
+    let body = &bytes[header.text.len()..];
+    Ok(body.strip_prefix(text::BOM.as_bytes()).unwrap_or(body).into())
 }

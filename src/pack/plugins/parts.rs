@@ -1,17 +1,16 @@
 //! Reads one plugin's commands, subagents, rules, MCP servers and hooks.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use anyhow::Result;
 use camino::Utf8PathBuf;
 use serde_json::Value;
 
-use super::manifest::{self, Form, Manifest, PluginSpec};
-use super::{cursor, hooks};
+use super::json_file;
+use super::manifest::{self, Manifest, PluginSpec};
 use crate::diagnostic::{Diagnostic, fault};
 use crate::files::{join, shown};
 use crate::limits;
-use crate::pack::names::file_safe;
 use crate::pack::private::Exclusion;
 use crate::pack::walk::{Found, Tree};
 use crate::pack::{Body, Item, Kind};
@@ -85,6 +84,7 @@ pub fn read(tree: &Tree, plugin: usize, spec: &PluginSpec, skill_folders: &HashS
     Ok(reader.parts)
 }
 
+/// Gathers the parts of one plugin. `pages.rs`, `servers.rs` and `hooks.rs` each read their own kinds with it.
 pub struct Reader<'a> {
     pub tree: &'a Tree,
     plugin: usize,
@@ -102,21 +102,22 @@ impl Reader<'_> {
         self.parts.items.push(Item { name, own_name: own_name.into(), plugin: self.plugin, path: path.into(), body });
     }
 
+    pub fn remove(&mut self, kind: Kind, name: &str) {
+        self.parts.items.retain(|item| item.kind() != kind || item.name != name);
+    }
+
     pub fn refuse(&mut self, name: &str, path: &str, fault: Diagnostic) {
         self.parts.faults.push(Broken { plugin: self.plugin, name: name.into(), path: path.into(), fault });
     }
 
     pub fn refuse_json(&mut self, name: &str, path: &str, what: &str) {
         let file = self.tree.root.join(path);
-        self.refuse(
-            name,
-            path,
-            Diagnostic::of_file(fault::INVALID_CONFIG, shown(&file), format!("{}: {what}", shown(&file))),
-        );
+        let fault = Diagnostic::of_file(fault::INVALID_CONFIG, shown(&file), format!("{}: {what}", shown(&file)));
+        self.refuse(name, path, fault);
     }
 
     /// Counts a hook or a server, and refuses it if it is past a limit.
-    fn admits(&mut self, name: &str, path: &str, entry: &Value) -> bool {
+    pub fn admits(&mut self, name: &str, path: &str, entry: &Value) -> bool {
         self.entries += 1;
         let within_limits = limits::require_entries(self.entries)
             .and_then(|()| limits::require(&format!("`{name}`"), entry.to_string().len(), limits::ENTRY_BYTES));
@@ -141,10 +142,8 @@ impl Reader<'_> {
             return Ok(Some(path));
         }
         self.parts.missing.push(Missing { manifest: manifest.path.clone(), written: written.into() });
-        self.leave_out(
-            &manifest.path,
-            format!("`{written}` is left out, which the manifest lists but the plugin lacks"),
-        );
+        let note = format!("`{written}` is left out, which the manifest lists but the plugin lacks");
+        self.leave_out(&manifest.path, note);
         Ok(None)
     }
 
@@ -164,7 +163,7 @@ impl Reader<'_> {
     }
 
     /// The JSON in the default files, then what the manifests give under `key`, each with the path of its file.
-    fn documents(&mut self, kind: Kind, defaults: &[String], key: &str) -> Result<Vec<(String, Value)>> {
+    pub fn documents(&mut self, kind: Kind, defaults: &[String], key: &str) -> Result<Vec<(String, Value)>> {
         let mut documents = Vec::new();
         for path in defaults {
             documents.extend(self.document(kind, path)?);
@@ -189,91 +188,13 @@ impl Reader<'_> {
 
     fn document(&mut self, kind: Kind, path: &str) -> Result<Option<(String, Value)>> {
         let Some(file) = self.files(kind, path, |file| file == path)?.pop() else { return Ok(None) };
-        match manifest::parse(self.tree, file) {
+        match json_file::parse(self.tree, file) {
             Ok(value) => Ok(Some((path.into(), value))),
             Err(fault) => {
                 self.refuse("", path, fault);
                 Ok(None)
             }
         }
-    }
-
-    fn read_servers(&mut self) -> Result<()> {
-        let (folder, form) = (&self.spec.folder, self.spec.form);
-        let defaults = match form {
-            Form::Plugin | Form::Pack => vec![join(folder, ".mcp.json")],
-            Form::CursorPlugin => vec![join(folder, ".mcp.json"), join(folder, "mcp.json")],
-            // A project keeps the file beside the harness's folder.
-            Form::ClaudeFolder => vec![".mcp.json".into()],
-            Form::CursorFolder => vec![join(folder, "mcp.json")],
-        };
-        for (path, document) in self.documents(Kind::Mcp, &defaults, "mcpServers")? {
-            let Some(servers) = document.get("mcpServers").unwrap_or(&document).as_object() else {
-                self.refuse_json("", &path, "`mcpServers` is not an object with a key for each server");
-                continue;
-            };
-            for (own_name, server) in servers.iter().filter(|(key, _)| !key.starts_with(['$', '/', '_'])) {
-                if !self.admits(own_name, &path, server) {
-                    continue;
-                }
-                let name = file_safe(own_name);
-                if name.is_empty() || !(server["command"].is_string() || server["url"].is_string()) {
-                    self.refuse_json(
-                        own_name,
-                        &path,
-                        &format!("the MCP server `{own_name}` needs a name, and a `command` or a `url`"),
-                    );
-                    continue;
-                }
-                // A later server replaces one of its name.
-                self.parts.items.retain(|item| item.kind() != Kind::Mcp || item.name != name);
-                let is_cursors = matches!(form, Form::CursorPlugin | Form::CursorFolder);
-                let server = if is_cursors { cursor::server(server) } else { server.clone() };
-                self.add(own_name, name, &path, Body::McpServer(server));
-            }
-        }
-        Ok(())
-    }
-
-    fn read_hooks(&mut self) -> Result<()> {
-        let spec = self.spec;
-        let default = match spec.form {
-            // In Cursor, the file that a manifest names replaces the usual one.
-            Form::CursorPlugin if spec.manifests().any(|manifest| !manifest.value["hooks"].is_null()) => None,
-            Form::Plugin | Form::CursorPlugin | Form::Pack => Some("hooks/hooks.json"),
-            Form::ClaudeFolder => Some("settings.json"),
-            Form::CursorFolder => Some("hooks.json"),
-        };
-        let defaults = Vec::from_iter(default.map(|file| join(&spec.folder, file)));
-        let mut numbers: HashMap<String, usize> = HashMap::new();
-        for (path, document) in self.documents(Kind::Hook, &defaults, "hooks")? {
-            let is_inline = spec.manifests().any(|manifest| manifest.path == path);
-            let events = match document.get("hooks") {
-                Some(events) => events,
-                None if is_inline || (spec.form != Form::ClaudeFolder && hooks::has_events(&document)) => &document,
-                None => continue,
-            };
-            let read = match hooks::read(events, self.tree, spec) {
-                Ok(read) => read,
-                Err(what) => {
-                    self.refuse_json("", &path, &what);
-                    continue;
-                }
-            };
-            for note in read.notes {
-                self.leave_out(&path, note);
-            }
-            for mut hook in read.hooks {
-                let number = numbers.entry(hook.event.clone()).or_default();
-                *number += 1;
-                hook.number = *number;
-                let name = format!("{}:{}:{number}", spec.name, hook.event);
-                if self.admits(&name, &path, &hook.handler) {
-                    self.add(&name, name.clone(), &path, Body::Hook(hook));
-                }
-            }
-        }
-        Ok(())
     }
 
     fn note_other_parts(&mut self) -> Result<()> {

@@ -16,9 +16,10 @@ pub fn placeholder(package: &str) -> String {
     format!("{}_PLUGIN_FOLDER", package.to_ascii_uppercase().replace('-', "_"))
 }
 
-/// Returns whether a page keeps the placeholder, because its reader is not told where the page lies.
+/// Replaces the placeholder. Returns whether a page keeps the placeholder, because its reader is not told where the page lies.
 pub fn resolve(output: &mut Output, package: &Package, name: &str) -> Result<bool> {
-    let (placeholder, mut is_kept) = (placeholder(name), false);
+    let placeholder = placeholder(name);
+    let mut is_kept = false;
     for item in &mut output.items {
         let entry_file = item.skill_folder.as_ref().map(|folder| join(&folder.installed, ENTRY_FILE));
         let kind = if entry_file.is_some() { Kind::Skill } else { item.kind };

@@ -10,7 +10,7 @@ use crate::render::Output;
 use crate::render::runnable::whole_file;
 use crate::slot::{Content, Part, Slot};
 
-/// By their paths in the package.
+/// The files that are made of parts, by their paths in the package.
 pub struct SharedFiles {
     json: BTreeMap<String, Value>,
     text: BTreeMap<String, Vec<String>>,

@@ -5,14 +5,14 @@ use serde_json::Value;
 use crate::files::Digest;
 use crate::pack::About;
 
-pub struct Values<'a> {
+pub struct Metadata<'a> {
     pub name: &'a str,
     pub description: String,
     version: String,
     about: &'a About,
 }
 
-impl<'a> Values<'a> {
+impl<'a> Metadata<'a> {
     /// `content` is the hash of the package's items.
     pub fn new(name: &'a str, about: &'a About, content: Digest) -> Self {
         // A harness updates a package only when its version changes. The letter keeps a hash of digits valid in a version.
@@ -21,7 +21,7 @@ impl<'a> Values<'a> {
         Self { name, description, version, about }
     }
 
-    /// Null for a text that stands for something which the pack does not say.
+    /// The template with each text such as `{name}` replaced. A key is left out where the pack has no value for it.
     pub fn fill(&self, template: &Value) -> Value {
         match template {
             Value::String(text) => match text.as_str() {

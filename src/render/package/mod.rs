@@ -12,7 +12,7 @@ use minijinja::context;
 use serde_json::json;
 
 use self::gather::SharedFiles;
-use self::manifests::Values;
+use self::manifests::Metadata;
 use super::engine::Engine;
 use super::runnable::whole_file;
 use super::{Loss, Output, Placed};
@@ -37,11 +37,11 @@ pub fn finish(output: &mut Output, adapter: &Adapter, pack: &Pack, name: &str, a
     output.items.push(Placed::new(Kind::Files, name, own_slots));
     add_rules_hook(output, adapter, package)?;
 
-    let values = Values::new(name, about, output.hash());
-    let mut shared = SharedFiles::new(package.manifests.iter().map(|(path, json)| (path, values.fill(json))));
+    let metadata = Metadata::new(name, about, output.hash());
+    let mut shared = SharedFiles::new(package.manifests.iter().map(|(path, json)| (path, metadata.fill(json))));
     shared.take_parts(output);
     let mut slots = shared.into_slots()?;
-    slots.extend(from_templates(output, adapter, package, &values)?);
+    slots.extend(from_templates(output, adapter, package, &metadata)?);
     output.items.push(Placed::new(Kind::Files, name, slots));
     Ok(())
 }
@@ -94,16 +94,16 @@ fn from_templates(
     output: &Output,
     adapter: &Adapter,
     package: &Package,
-    values: &Values,
+    metadata: &Metadata,
 ) -> Result<Vec<(Slot, Content)>> {
-    let install: Vec<_> = package.install.iter().map(|command| command.replace(ROUTER_NAME, values.name)).collect();
+    let install: Vec<_> = package.install.iter().map(|command| command.replace(ROUTER_NAME, metadata.name)).collect();
     let loss = |loss: &Loss| format!("The {} `{}`: {}.", loss.kind.noun(), loss.name, loss.what);
     let hooks = output.items.iter().filter(|item| item.kind == Kind::Hook).flat_map(|item| &item.slots);
     let hook_files: Vec<_> = hooks.map(|(slot, _)| slot.file.as_str().to_owned()).collect();
     let losses: Vec<_> = output.losses.iter().map(loss).collect();
     let context = context! {
-        name => values.name,
-        description => values.description.as_str(),
+        name => metadata.name,
+        description => metadata.description.as_str(),
         harness => adapter.title.as_str(),
         install,
         remark => package.remark.as_deref(),

@@ -7,7 +7,7 @@ use regex::bytes::Regex;
 use serde_json::Value;
 
 use super::tools::{self, Tools};
-use super::{Page, SkillFolders, Values, markdown, name_beside_skills, slug};
+use super::{ItemPage, SkillFolders, Values, markdown, name_beside_skills, slug};
 use crate::adapter::pages::{Agents, Limits};
 use crate::config::Scope;
 use crate::pack::{ENTRY_FILE, Kind};
@@ -16,24 +16,25 @@ use crate::text::{self, regex};
 
 /// The model that means the lead's own, which every harness takes by default.
 const SAME_MODEL: &str = "inherit";
+/// The keys that are translated for each harness, and never just copied.
+const TRANSLATED: [&str; 3] = ["name", "description", "model"];
 
-pub fn place(scene: Scene, page: Page, skills: &SkillFolders, output: &mut Output) -> Result<()> {
-    let tools = Tools::of(&page);
-    let placed = match &scene.adapter.agents {
-        // A hook in the header may be a guard, and a subagent without it could do more.
-        Some(agents)
-            if can_hold(agents, tools.as_ref())
-                && (agents.file.takes("hooks") || !page.values.contains_key("hooks")) =>
-        {
-            as_subagent(scene, agents, &page, tools.as_ref(), output)?
+pub fn place(scene: Scene, page: &ItemPage, skills: &SkillFolders, output: &mut Output) -> Result<Placed> {
+    let tools = Tools::of(page);
+    match &scene.adapter.agents {
+        Some(agents) if can_hold(agents, page, tools.as_ref()) => {
+            as_subagent(scene, agents, page, tools.as_ref(), output)
         }
-        _ => as_role(scene, &page, tools.as_ref(), skills, output)?,
-    };
-    output.items.push(placed);
-    Ok(())
+        _ => as_role(scene, page, tools.as_ref(), skills, output),
+    }
 }
 
-fn can_hold(agents: &Agents, tools: Option<&Tools>) -> bool {
+/// Whether the harness's own kind of subagent keeps all the limits of this one.
+fn can_hold(agents: &Agents, page: &ItemPage, tools: Option<&Tools>) -> bool {
+    // A hook in the header may be a guard, and a subagent without it could do more.
+    if page.values.contains_key("hooks") && !agents.file.takes("hooks") {
+        return false;
+    }
     match (&agents.limits, tools) {
         (Limits::None, Some(_)) => false,
         (Limits::ReadOnlySwitch(_), Some(tools)) => tools.only_reads(),
@@ -44,7 +45,7 @@ fn can_hold(agents: &Agents, tools: Option<&Tools>) -> bool {
 fn as_subagent(
     scene: Scene,
     agents: &Agents,
-    page: &Page,
+    page: &ItemPage,
     tools: Option<&Tools>,
     output: &mut Output,
 ) -> Result<Placed> {
@@ -55,19 +56,15 @@ fn as_subagent(
     let name = if is_as_written { page.item.name.replace(':', "-") } else { slug(&page.item.name) };
     let mut values =
         Values::from_iter([("name".into(), name.clone().into()), ("description".into(), page.description().into())]);
-    let handled = [&["name", "description", "model"], &tools::KEYS[..]].concat();
-    values.extend(page.kept_values(
-        |key| agents.file.takes(key) && !["name", "description", "model"].contains(&key),
-        &handled,
-        output,
-    ));
+    let is_copied = |key: &str| agents.file.takes(key) && !TRANSLATED.contains(&key);
+    values.extend(page.kept_values(is_copied, &[&TRANSLATED[..], &tools::KEYS].concat(), output));
 
     match page.text("model") {
         Some(model) if agents.models.iter().any(|start| model.starts_with(start)) => {
-            drop(values.insert("model".into(), model.into()))
+            values.insert("model".into(), model.into());
         }
         Some(model) if model != SAME_MODEL => {
-            output.lose(page.item, "it runs on the harness's own model, not the one that it names")
+            output.lose(page.item, "it runs on the harness's own model, not the one that it names");
         }
         _ => {}
     }
@@ -81,7 +78,7 @@ fn as_subagent(
 }
 
 /// The keys that hold a subagent to its tools. A tool that the harness does not know is left out, never let through.
-fn limits(scene: Scene, agents: &Agents, page: &Page, tools: &Tools, output: &mut Output) -> Values {
+fn limits(scene: Scene, agents: &Agents, page: &ItemPage, tools: &Tools, output: &mut Output) -> Values {
     let only_plans = page.text("permissionMode") == Some("plan") && !agents.file.takes("permissionMode");
     let (key, value, known): (&str, Value, Vec<&str>) = match &agents.limits {
         Limits::AsWritten if only_plans || page.header.switch("readonly") == Some(true) => {
@@ -115,7 +112,7 @@ fn limits(scene: Scene, agents: &Agents, page: &Page, tools: &Tools, output: &mu
     Values::from_iter([(key.into(), value)])
 }
 
-/// `$WORD` means the same in a shell as `${WORD}` does, unless a letter follows it.
+/// Some harnesses take `${WORD}` for an input of the subagent. This writes it in another way that means the same to a shell.
 fn without_inputs(body: &str) -> String {
     static INPUT: LazyLock<Regex> = LazyLock::new(|| regex(r"\$\{\w+\}"));
     let plain = |found: regex::bytes::Match| {
@@ -129,18 +126,17 @@ fn without_inputs(body: &str) -> String {
 /// A skill that tells the lead how to start the role beside it. `gstack spawn` holds every role to reading.
 fn as_role(
     scene: Scene,
-    page: &Page,
+    page: &ItemPage,
     tools: Option<&Tools>,
     skills: &SkillFolders,
     output: &mut Output,
 ) -> Result<Placed> {
     let name = name_beside_skills(scene, page.item, slug(&page.item.name), skills, output);
-    page.kept_values(|_| false, &[&["name", "description", "model"], &tools::KEYS[..]].concat(), output);
+    page.lose_other_keys(&[&TRANSLATED[..], &tools::KEYS].concat(), output);
     if page.text("model").is_some_and(|model| model != SAME_MODEL) {
         output.lose(page.item, "it runs on the model of its role, not the one that it names");
     }
-    let description = text::cut(&text::squeeze(&page.description()), 1000);
-    let values = Values::from_iter([("name".into(), name.clone().into()), ("description".into(), description.into())]);
+    let values = page.skill_values(&name);
     let role_file = format!("{name}.md");
     let entry = how_to_start(scene, page, tools, &name, output);
     let file = |body: &str| Arc::new(page.blob.rewritten(markdown(&values, body).into()));
@@ -149,7 +145,7 @@ fn as_role(
 }
 
 /// The text of a role's skill. A package's users may have no gstack, and then only a role with no limits can run.
-fn how_to_start(scene: Scene, page: &Page, tools: Option<&Tools>, name: &str, output: &mut Output) -> String {
+fn how_to_start(scene: Scene, page: &ItemPage, tools: Option<&Tools>, name: &str, output: &mut Output) -> String {
     let is_package = scene.adapter.package.is_some();
     if is_package && tools.is_none() && !page.values.contains_key("hooks") {
         output.lose(page.item, "it is a skill, which the main agent hands to a subagent or follows itself");

@@ -20,14 +20,15 @@ pub struct ImportedRules {
     in_rule_files: HashSet<(String, String)>,
     /// For each harness that has the pack or had an original, the instruction files that it reads.
     read_by: HashMap<String, Vec<Utf8PathBuf>>,
-    /// Those of them that do not show the model an instruction file's comments.
+    /// The harnesses that do not show the model an instruction file's comments.
     skip_comments: HashSet<String>,
 }
 
 impl ImportedRules {
     /// Empty for any pack but the imported one.
     pub fn of(scene: Scene) -> Result<Self> {
-        let (setting, mut rules) = (scene.setting, Self::default());
+        let setting = scene.setting;
+        let mut rules = Self::default();
         let Some(originals) = read(setting)?.filter(|originals| originals.pack == setting.pack) else {
             return Ok(rules);
         };
@@ -90,9 +91,10 @@ impl ImportedRules {
     }
 }
 
-/// The instruction files that no harness should fall back on. Where rule files were imported too, their harness would get
-/// them twice as sections of its own instruction file. A new file may hide these, for as long as the pack
-/// that carries their text is in use.
+/// The imported instruction files that should take no other harness's rules.
+///
+/// Where rule files were imported too, their harness would get each of them again as a section of its instruction file. So
+/// other harnesses get a new file, which may hide these for as long as the pack that carries their text is in use.
 pub fn passed_over(setting: Setting) -> Result<Vec<Utf8PathBuf>> {
     let (Some(Originals { mut originals, pack, .. }), Some(places)) = (read(setting)?, setting.places) else {
         return Ok(Vec::new());

@@ -1,7 +1,9 @@
 //! Translates the items that are one Markdown page: commands, subagents and rules.
 
 mod agent;
+mod arguments;
 mod command;
+mod finder;
 mod imported;
 mod instructions;
 mod rule;
@@ -24,19 +26,33 @@ use crate::{error, text};
 
 /// The longest description that gstack makes up for an item that has none.
 const DESCRIPTION_BYTES: usize = 200;
+/// Where a description is cut when its item becomes a skill, since harnesses limit a skill's.
+const SKILL_DESCRIPTION_BYTES: usize = 1000;
 
 pub fn place(scene: Scene, references: &mut References, output: &mut Output) -> Result<()> {
+    // Most packs have only skills, and may have thousands of them.
+    if scene.collection.items.is_empty() {
+        return Ok(());
+    }
     let mut rules = Vec::new();
-    let (mut skills, mut seen) = (SkillFolders::new(), 0);
+    let mut skills: SkillFolders = output.skill_folders().map(|folder| folder.installed.clone()).collect();
     for item in &scene.collection.items {
-        let new_skills = output.items[seen..].iter().filter_map(|placed| placed.skill_folder.as_ref());
-        skills.extend(new_skills.map(|folder| folder.installed.clone()));
-        seen = output.items.len();
-        match &item.body {
-            Body::Command(blob) => command::place(scene, Page::read(scene, item, blob, references)?, &skills, output)?,
-            Body::Agent(blob) => agent::place(scene, Page::read(scene, item, blob, references)?, &skills, output)?,
-            Body::Rule(blob) => rules.push((item, blob)),
-            Body::McpServer(_) | Body::Hook(_) => {}
+        let placed = match &item.body {
+            Body::Command(blob) => {
+                command::place(scene, &ItemPage::read(scene, item, blob, references)?, &skills, output)?
+            }
+            Body::Agent(blob) => {
+                Some(agent::place(scene, &ItemPage::read(scene, item, blob, references)?, &skills, output)?)
+            }
+            Body::Rule(blob) => {
+                rules.push((item, blob));
+                None
+            }
+            Body::McpServer(_) | Body::Hook(_) => None,
+        };
+        if let Some(placed) = placed {
+            skills.extend(placed.skill_folder.as_ref().map(|folder| folder.installed.clone()));
+            output.items.push(placed);
         }
     }
     if !rules.is_empty() {
@@ -50,7 +66,7 @@ type Values = Map<String, Value>;
 type SkillFolders = HashSet<String>;
 
 /// An item's file, with its references pointing at where things are installed.
-struct Page<'a> {
+struct ItemPage<'a> {
     item: &'a Item,
     blob: &'a Arc<Blob>,
     header: Header,
@@ -58,13 +74,14 @@ struct Page<'a> {
     body: String,
 }
 
-impl<'a> Page<'a> {
+impl<'a> ItemPage<'a> {
     fn read(scene: Scene, item: &'a Item, blob: &'a Arc<Blob>, references: &mut References) -> Result<Self> {
         let path = scene.collection.root.join(&item.path);
         let place = Place { source: &item.path, plugin: Some(item.plugin), skill: None, installed_in: None };
         let rewritten = references.rewritten(blob, &place)?;
         let bytes = rewritten.bytes()?;
-        let (text, header) = (error::require_text(shown(&path), &bytes)?, Header::parse(shown(&path), &bytes)?);
+        let text = error::require_text(shown(&path), &bytes)?;
+        let header = Header::parse(shown(&path), &bytes)?;
         let mut values = header.to_json();
         values.retain(|_, value| !value.is_null());
         // People write `[file]` for a hint, which YAML reads as a list.
@@ -78,7 +95,7 @@ impl<'a> Page<'a> {
         self.values.get(key)?.as_str().filter(|text| !text.trim().is_empty())
     }
 
-    /// The header's, else the first line of the text.
+    /// The description in its header, or else the first line of its text.
     fn description(&self) -> String {
         if let Some(description) = self.text("description") {
             return description.into();
@@ -86,6 +103,17 @@ impl<'a> Page<'a> {
         let first_line =
             self.body.lines().map(|line| line.trim_start_matches('#').trim()).find(|line| !line.is_empty());
         text::cut(first_line.unwrap_or(&self.item.name), DESCRIPTION_BYTES)
+    }
+
+    /// The header that it starts with when it becomes the skill `name`.
+    fn skill_values(&self, name: &str) -> Values {
+        let description = text::cut(&text::squeeze(&self.description()), SKILL_DESCRIPTION_BYTES);
+        Values::from_iter([("name".into(), name.into()), ("description".into(), description.into())])
+    }
+
+    /// Reports each key of its header as a loss, unless it is among the `handled`.
+    fn lose_other_keys(&self, handled: &[&str], output: &mut Output) {
+        self.kept_values(|_| false, handled, output);
     }
 
     /// The values that `takes` accepts. Each other key is a loss, unless it is among the `handled`.
@@ -127,10 +155,16 @@ pub fn markdown(values: &Values, body: &str) -> String {
     }
     let mut text = String::from("---\n");
     for (key, value) in values {
-        let is_plain = key.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_'));
-        text += &format!("{}: {value}\n", if is_plain { key.clone() } else { text::quoted(key) });
+        text += &header_line(key, value);
+        text += "\n";
     }
     text + "---\n" + body
+}
+
+/// A key with its value as JSON, which is YAML too.
+pub fn header_line(key: &str, value: &Value) -> String {
+    let is_plain = key.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_'));
+    if is_plain { format!("{key}: {value}") } else { format!("{}: {value}", text::quoted(key)) }
 }
 
 /// What a header would run or allow unasked, which needs consent as a hook does.
@@ -142,7 +176,10 @@ pub fn runs_of_header(kind: Kind, name: &str, values: &Values, digest: Digest) -
             shown.push(format!("{key}: {value}"));
         }
     }
-    (!shown.is_empty()).then(|| Arc::new(Runs { plugin: format!("the {} {name}", kind.noun()), shown, digest }))
+    if shown.is_empty() {
+        return None;
+    }
+    Some(Arc::new(Runs { plugin: format!("the {} {name}", kind.noun()), shown, digest }))
 }
 
 /// The name as a skill or a subagent may have it: lower-case letters, digits and single hyphens.

@@ -1,6 +1,8 @@
 //! The tools that a subagent's header leaves it.
 
-use super::Page;
+use gray_matter::Pod;
+
+use super::ItemPage;
 use crate::pack::header::words;
 
 /// The keys that limit a subagent's tools.
@@ -17,29 +19,19 @@ pub struct Tools {
 
 impl Tools {
     /// `None` for a subagent with no limits.
-    pub fn of(page: &Page) -> Option<Self> {
-        let listed = |key: &str| match page.header.values.get(key)? {
-            gray_matter::Pod::Null => None,
-            // A map of switches, as some harnesses write it.
-            gray_matter::Pod::Hash(switches) => Some(
-                switches
-                    .iter()
-                    .filter(|(_, on)| **on == gray_matter::Pod::Boolean(true))
-                    .map(|(name, _)| name.clone())
-                    .collect(),
-            ),
-            value => Some(words(value)),
-        };
-        let mut allowed = listed("tools").filter(|tools: &Vec<String>| !tools.iter().any(|tool| tool == "*"));
+    pub fn of(page: &ItemPage) -> Option<Self> {
+        let listed = |key: &str| page.header.values.get(key).and_then(names_in);
+        let mut allowed = listed("tools").filter(|tools| !tools.iter().any(|tool| tool == "*"));
         if let Some(tools) = &mut allowed {
             tools.sort();
         }
-        let denied = [listed("disallowedTools"), listed("disallowed-tools")].into_iter().flatten().flatten().collect();
+        let mut denied = listed("disallowedTools").unwrap_or_default();
+        denied.extend(listed("disallowed-tools").unwrap_or_default());
         let mut tools = Self { allowed, denied };
         if page.header.switch("readonly") == Some(true) || page.text("permissionMode") == Some("plan") {
             tools.allowed = Some(READING.into_iter().filter(|tool| tools.allows(tool)).map(String::from).collect());
         }
-        (tools.allowed.is_some() || !tools.denied.is_empty()).then_some(tools)
+        if tools.allowed.is_none() && tools.denied.is_empty() { None } else { Some(tools) }
     }
 
     /// Whether it may use a tool in every way. One that it may use only in some ways, such as `Bash(git *)`, is denied.
@@ -64,6 +56,19 @@ impl Tools {
         let Some(allowed) = &self.allowed else { return vec!["the tools of MCP servers".into()] };
         let unknown = allowed.iter().filter(|name| !known.iter().any(|tool| is_name_of(name, tool)));
         unknown.map(|name| format!("`{name}`")).collect()
+    }
+}
+
+/// The tools that a key of a header names. `None` for a key with no value.
+fn names_in(value: &Pod) -> Option<Vec<String>> {
+    match value {
+        Pod::Null => None,
+        // A map of switches, as some harnesses write it.
+        Pod::Hash(switches) => {
+            let switched_on = switches.iter().filter(|(_, switch)| **switch == Pod::Boolean(true));
+            Some(switched_on.map(|(name, _)| name.clone()).collect())
+        }
+        _ => Some(words(value)),
     }
 }
 

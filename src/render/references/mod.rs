@@ -1,6 +1,7 @@
 //! Keeps a page's references working once it is installed. It rewrites only those that would break, and brings along the
 //! files that they lead to.
 
+mod brought;
 mod names;
 mod paths;
 
@@ -11,25 +12,16 @@ use std::sync::Arc;
 use anyhow::Result;
 pub use names::full_names;
 
+use self::brought::Brought;
 use super::{Output, Placed, Scene};
 use crate::adapter::FILES_FOLDER;
 use crate::adapter::package::RULE_FILES_FOLDER;
 use crate::config::Scope;
-use crate::files::{self, Blob, RelPath, below, join, split};
+use crate::files::{Blob, RelPath, below, join, split};
 use crate::pack::markdown::is_markdown;
 use crate::pack::{Kind, Skill, folder_name};
-use crate::slot::{Content, Slot};
+use crate::slot::{Anchor, Content, Slot};
 use crate::text;
-
-/// A reference to a folder with more files than this is taken for a remark, not for something that the page needs.
-const FOLDER_FILES: usize = 500;
-
-/// Where the files that are brought along go.
-#[derive(Clone, Copy)]
-pub enum Home {
-    Harness,
-    Scope,
-}
 
 /// Where a page comes from and goes to.
 pub struct Place<'a> {
@@ -61,45 +53,32 @@ pub struct References<'a> {
     /// The folder of the files that are brought along: as a slot's path, and as a page names it.
     folder: String,
     named_folder: String,
-    home: Home,
-    /// By path in the pack.
-    brought: BTreeMap<String, Arc<Blob>>,
-    /// The paths that were asked for, each with whether anything was there to bring.
-    asked: HashMap<String, bool>,
-    /// The brought pages whose own references are still to be followed.
-    unread: Vec<String>,
+    anchor: Anchor,
+    brought: Brought<'a>,
+    /// Each reference that leads to what cannot be brought along.
     broken: BTreeSet<String>,
 }
 
 impl<'a> References<'a> {
-    pub fn new(scene: Scene<'a>, home: Home) -> Result<Self> {
-        let collection = scene.collection;
+    /// `anchor` says where the files that are brought along go: into the harness's folder, or into one of the scope's.
+    pub fn new(scene: Scene<'a>, anchor: Anchor) -> Result<Self> {
         let mut skills = BTreeMap::new();
-        for skill in &collection.skills {
-            if matches!(home, Home::Harness) && scene.takes(skill) {
+        if anchor == Anchor::Harness {
+            for skill in scene.collection.skills.iter().filter(|skill| scene.takes(skill)) {
                 skills.extend(skill.builds.iter().chain([skill]).map(|build| (build.folder.as_str(), build)));
             }
         }
-        let own_folder = folder_name(scene.setting.pack);
-        let (folder, named_folder) = match (home, scene.setting.scope, scene.setting.places) {
-            (Home::Harness, ..) => {
-                (format!("{FILES_FOLDER}/{own_folder}"), format!("{}/{FILES_FOLDER}/{own_folder}", scene.root()?))
-            }
-            (Home::Scope, ..) if scene.adapter.package.is_some() => {
-                (RULE_FILES_FOLDER.into(), join(&scene.root()?, RULE_FILES_FOLDER))
-            }
-            (Home::Scope, scope, places) => {
-                let inside = format!(".{FILES_FOLDER}/{own_folder}");
-                let base = match (scope, places) {
-                    (Scope::Project, _) => "",
-                    (Scope::User, places) => places.map_or("~", |places| places.user.base.as_str()),
-                };
-                (format!("{{scope}}/{inside}"), join(base, &inside))
-            }
-        };
-        let names = names::installed_names(scene);
-        let (brought, asked, unread, broken) = Default::default();
-        Ok(Self { scene, names, skills, folder, named_folder, home, brought, asked, unread, broken })
+        let (folder, named_folder) = folder_for_files(scene, anchor)?;
+        Ok(Self {
+            scene,
+            names: names::installed_names(scene),
+            skills,
+            folder,
+            named_folder,
+            anchor,
+            brought: Brought::new(scene.collection),
+            broken: BTreeSet::new(),
+        })
     }
 
     /// The page with its references pointing at where things are installed.
@@ -153,28 +132,22 @@ impl<'a> References<'a> {
 
     /// Brings a file along, and returns the path by which a page can name it.
     pub fn bring(&mut self, path: &str) -> Result<String> {
-        self.try_to_bring(path)?;
+        self.brought.add(path)?;
         Ok(join(&self.named_folder, path))
     }
 
     /// Adds the files that were brought along to the output.
     pub fn finish(mut self, output: &mut Output) -> Result<()> {
-        while let Some(path) = self.unread.pop() {
-            let (blob, installed) = (self.brought[&path].clone(), join(&self.folder, &path));
-            let plugins = self
-                .scene
-                .collection
-                .plugins
-                .iter()
-                .enumerate()
-                .filter(|(_, plugin)| below(&plugin.folder, &path).is_some());
-            let plugin = plugins.max_by_key(|(_, plugin)| plugin.folder.len()).map(|(at, _)| at);
+        while let Some(path) = self.brought.unread.pop() {
+            let blob = self.brought.files[&path].clone();
+            let installed = join(&self.folder, &path);
+            let plugin = self.innermost_plugin(&path);
             let place = Place { source: &path, plugin, skill: None, installed_in: Some(split(&installed).0) };
             let rewritten = self.rewritten(&blob, &place)?;
-            self.brought.insert(path, rewritten);
+            self.brought.files.insert(path, rewritten);
         }
         let mut slots = Vec::new();
-        for (path, blob) in &self.brought {
+        for (path, blob) in &self.brought.files {
             let blob = if is_markdown(path) { blob.clone() } else { self.with_item_names(blob)? };
             slots.push((Slot::whole(RelPath::try_from(join(&self.folder, path))?), Content::File(blob)));
         }
@@ -188,43 +161,10 @@ impl<'a> References<'a> {
         Ok(())
     }
 
-    /// Brings all of a plugin but its dot-files, and the plugins inside it.
-    fn bring_plugin(&mut self, root: &str) -> Result<()> {
-        if self.asked.insert(join(root, "*"), true).is_some() {
-            return Ok(());
-        }
-        let collection = self.scene.collection;
-        for entry in files::entries(&collection.root.join(root)) {
-            let path = join(root, entry.file_name().unwrap_or("."));
-            let holds_a_plugin = collection.plugins.iter().any(|plugin| below(&path, &plugin.folder).is_some());
-            if !split(&path).1.starts_with('.') && !holds_a_plugin {
-                self.try_to_bring(&path)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Returns whether anything is there that may be copied.
-    fn try_to_bring(&mut self, path: &str) -> Result<bool> {
-        if let Some(was_brought) = self.asked.get(path) {
-            return Ok(*was_brought);
-        }
-        let mut files =
-            if self.brought.contains_key(path) { Vec::new() } else { self.scene.collection.files_below(path)? };
-        if files.len() > FOLDER_FILES {
-            files.clear();
-        }
-        let was_brought = !files.is_empty() || self.brought.contains_key(path);
-        for (path, blob) in files {
-            if !self.brought.contains_key(&path) {
-                if is_markdown(&path) {
-                    self.unread.push(path.clone());
-                }
-                self.brought.insert(path, blob);
-            }
-        }
-        self.asked.insert(path.into(), was_brought);
-        Ok(was_brought)
+    fn innermost_plugin(&self, path: &str) -> Option<usize> {
+        let plugins = &self.scene.collection.plugins;
+        let around = (0..plugins.len()).filter(|at| below(&plugins[*at].folder, path).is_some());
+        around.max_by_key(|at| plugins[*at].folder.len())
     }
 
     fn installed_folder(&self, skill: &Skill) -> String {
@@ -238,6 +178,24 @@ impl<'a> References<'a> {
         let inside = format!("{}/", skill.folder);
         self.skills.range(inside.as_str()..).next().is_some_and(|(folder, _)| folder.starts_with(&inside))
     }
+}
+
+/// The folder of the files that are brought along: as a slot's path, and as a page names it.
+fn folder_for_files(scene: Scene, anchor: Anchor) -> Result<(String, String)> {
+    let of_the_pack = join(FILES_FOLDER, &folder_name(scene.setting.pack));
+    if anchor == Anchor::Harness {
+        let named = join(&scene.root()?, &of_the_pack);
+        return Ok((of_the_pack, named));
+    }
+    if scene.adapter.package.is_some() {
+        return Ok((RULE_FILES_FOLDER.into(), join(&scene.root()?, RULE_FILES_FOLDER)));
+    }
+    let base = match (scene.setting.scope, scene.setting.places) {
+        (Scope::Project, _) => "",
+        (Scope::User, Some(places)) => places.user.base.as_str(),
+        (Scope::User, None) => "~",
+    };
+    Ok((format!("{{scope}}/.{of_the_pack}"), join(base, &format!(".{of_the_pack}"))))
 }
 
 fn with_replacements(blob: &Arc<Blob>, text: &str, replacements: Vec<(Range<usize>, String)>) -> Arc<Blob> {

@@ -7,11 +7,12 @@ use anyhow::Result;
 use camino::Utf8Path;
 use regex::bytes::Regex;
 
-use super::{Home, Place, Reach, References};
+use super::{Place, Reach, References};
 use crate::config::Scope;
 use crate::files::{below, join, split};
 use crate::pack::Skill;
 use crate::pack::markdown::{self, follow, is_markdown};
+use crate::slot::Anchor;
 use crate::text::regex;
 
 const BASE_VARIABLE: &str = "{baseDir}";
@@ -55,7 +56,8 @@ impl References<'_> {
                     .is_some_and(|skill| rest.is_empty() || rest.starts_with("..") || exists(&skill.folder, rest));
             if is_the_skills {
                 continue;
-            } else if rest.is_empty() {
+            }
+            if rest.is_empty() {
                 bare.push(variable);
             } else if exists(root, rest) {
                 used.push((variable, rest));
@@ -66,9 +68,9 @@ impl References<'_> {
             // A script may read any file of its plugin, and a page is followed for what it names.
             let target = follow(root, rest).unwrap_or_default();
             if !is_markdown(&target) {
-                self.bring_plugin(root)?;
+                self.brought.add_plugin(root)?;
             }
-            self.try_to_bring(&target)?;
+            self.brought.add(&target)?;
             replacements.push((variable.clone(), join(&self.named_folder, root)));
         }
         if !used.is_empty() {
@@ -105,13 +107,17 @@ impl References<'_> {
                 continue;
             }
             let decoded = percent_encoding::percent_decode_str(written).decode_utf8_lossy();
-            let skill_folder = place.skill.map(|skill| (skill.folder.as_str(), Some(self.installed_folder(skill))));
-            let own_folder = (split(place.source).0, place.installed_in.map(String::from));
-            let starts = if is_from_the_skill { [skill_folder, None] } else { [Some(own_folder), skill_folder] };
+            // The folders that the path may start at, each in the pack and as it is installed.
+            let mut starts = Vec::new();
+            if !is_from_the_skill {
+                starts.push((split(place.source).0, place.installed_in.map(String::from)));
+            }
+            if let Some(skill) = place.skill {
+                starts.push((skill.folder.as_str(), Some(self.installed_folder(skill))));
+            }
             let exists = |target: &String| self.scene.collection.root.join(target).exists();
             let led_to = starts
                 .into_iter()
-                .flatten()
                 .find_map(|(folder, installed)| Some((follow(folder, &decoded).filter(exists)?, installed)));
             let Some((target, installed_in)) = led_to else { continue };
             if let Some(path) = self.path_to(&target, installed_in.as_deref(), place)? {
@@ -138,20 +144,18 @@ impl References<'_> {
         } else if self.skills.keys().any(|folder| below(target, folder).is_some()) || target.is_empty() {
             return Ok(None);
         } else if let Some(in_project) = self.in_the_project(target) {
-            let from = from.map(|from| join(&self.scene.adapter.paths.project, from));
-            return Ok(Some(
-                from.map_or(in_project.clone(), |from| markdown::path_between(&join(&from, "page"), &in_project)),
-            ));
-        } else if self.try_to_bring(target)? {
+            let Some(from) = from else { return Ok(Some(in_project)) };
+            return Ok(Some(from_folder(&join(&self.scene.adapter.paths.project, from), &in_project)));
+        } else if self.brought.add(target)? {
             join(&self.folder, target)
         } else {
             self.broken.insert(format!("{} to {target}", place.source));
             return Ok(None);
         };
-        Ok(Some(match (from, self.home) {
-            (Some(from), _) => markdown::path_between(&join(from, "page"), &installed),
-            (None, Home::Harness) => join(&self.scene.root()?, &installed),
-            (None, Home::Scope) => join(&self.named_folder, target),
+        Ok(Some(match (from, self.anchor) {
+            (Some(from), _) => from_folder(from, &installed),
+            (None, Anchor::Harness) => join(&self.scene.root()?, &installed),
+            (None, Anchor::Scope) => join(&self.named_folder, target),
         }))
     }
 
@@ -161,12 +165,18 @@ impl References<'_> {
         let pack = below(places.project.base.as_str(), self.scene.collection.root.as_str())?;
         let is_fetched = self.scene.setting.pack.contains(':');
         let is_shared_by_the_team =
-            self.scene.setting.scope == Scope::Project && matches!(self.home, Home::Harness) && !is_fetched;
-        is_shared_by_the_team.then(|| join(pack, target))
+            self.scene.setting.scope == Scope::Project && self.anchor == Anchor::Harness && !is_fetched;
+        if is_shared_by_the_team { Some(join(pack, target)) } else { None }
     }
 }
 
-/// Whether two relative paths lead to one place from a folder of the harness. They may lead out of its own.
+/// The relative path to `target` that any page in `folder` would use.
+fn from_folder(folder: &str, target: &str) -> String {
+    markdown::path_between(&join(folder, "page"), target)
+}
+
+/// Whether two relative paths lead to one place from a folder of the harness. They may lead out of the
+/// harness's folder, so that is taken to lie deep in others.
 fn lead_to_the_same(folder: &str, one: &str, other: &str) -> bool {
     let deep = join(&["above"; 8].join("/"), folder);
     follow(&deep, one) == follow(&deep, other)

@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use minijinja::context;
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 use super::RouterRenderer;
 use crate::adapter::Adapter;
 use crate::diagnostic::{Diagnostic, fault};
-use crate::pack::markdown::{self};
-use crate::pack::{ENTRY_FILE, Part};
+use crate::pack::markdown;
+use crate::pack::{ENTRY_FILE, Header, Part};
 use crate::render::Page;
+use crate::render::pages::header_line;
 use crate::render::translate::Translator;
 use crate::text;
 
@@ -34,31 +35,10 @@ impl RouterRenderer<'_> {
             }
         }
         let header = page.header()?;
-        let mut values = serde_json::Map::from_iter([
-            ("name".into(), json!(self.pack.name)),
-            ("description".into(), json!(description(page)?)),
-        ]);
-        for (key, value) in header.to_json() {
-            values.entry(key).or_insert(value);
-        }
-        for (key, value) in Translator::new(adapter, self.setting.adapters).values(&header) {
-            values.insert(key.into(), serde_json::from_str(&value).unwrap_or_default());
-        }
-        for (key, added) in &adapter.router_header {
-            let value = values.entry(key).or_insert(json!(null));
-            match value {
-                serde_json::Value::Array(items) => items.push(json!(added)),
-                serde_json::Value::String(own) => *value = json!(format!("{own} {added}")),
-                _ => *value = json!(added),
-            }
-        }
-        let is_plain = |key: &str| key.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
-        let line = |(key, value): (&String, _)| {
-            format!("{}: {value}", if is_plain(key) { key.clone() } else { text::quoted(key) })
-        };
+        let values = self.header_values(adapter, page, &header)?;
         let body = self.with_installed_links(&self.pack.router, &page.text()[header.text.len()..]);
         let context = context! {
-            header => values.iter().map(line).collect::<Vec<_>>(),
+            header => values.iter().map(|(key, value)| header_line(key, value)).collect::<Vec<_>>(),
             body => text::clean(&body).trim(),
             playbooks,
             legend => self.legend(adapter)?,
@@ -68,6 +48,27 @@ impl RouterRenderer<'_> {
             ..self.context(adapter)
         };
         self.engine.own(&adapter.name, "router.md.j2", context)
+    }
+
+    /// The router's own header, with what the harness adds to it.
+    fn header_values(&self, adapter: &Adapter, page: &Page, header: &Header) -> Result<Map<String, Value>, Diagnostic> {
+        let mut values =
+            Map::from_iter([("name".into(), json!(self.pack.name)), ("description".into(), json!(description(page)?))]);
+        for (key, value) in header.to_json() {
+            values.entry(key).or_insert(value);
+        }
+        for (key, value) in Translator::new(adapter, self.setting.adapters).values(header) {
+            values.insert(key.into(), serde_json::from_str(&value).unwrap_or_default());
+        }
+        for (key, added) in &adapter.router_header {
+            let value = values.entry(key).or_insert(json!(null));
+            match value {
+                Value::Array(items) => items.push(json!(added)),
+                Value::String(own) => *value = json!(format!("{own} {added}")),
+                _ => *value = json!(added),
+            }
+        }
+        Ok(values)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Rewrites the links to files that are installed under another name.
 
 use super::RouterRenderer;
-use crate::files::{self};
+use crate::files;
 use crate::pack::markdown::{self, Outline};
 use crate::text;
 
@@ -19,18 +19,27 @@ impl RouterRenderer<'_> {
             let source =
                 markdown::follow(files::split(path).0, target).filter(|source| self.pack.files.contains_key(source))?;
             let destination = self.installed_path(&source);
-            (has_moved || destination != source).then(|| between(&installed, &destination))
+            if has_moved || destination != source { Some(between(&installed, &destination)) } else { None }
         };
         let outline = Outline::of(text);
-        let links = outline.links.iter().filter(|link| text[link.span.clone()] == link.target).filter_map(|link| {
-            let path_end = link.span.start + link.target.find(['#', '?']).unwrap_or(link.target.len());
-            Some((link.span.start..path_end, retarget(&link.relative()?.0, markdown::link_between)?))
-        });
-        let paths = outline.code_spans.iter().filter(|span| text[(*span).clone()].contains('/')).filter_map(|span| {
+        let mut replacements = Vec::new();
+        for link in &outline.links {
+            if text[link.span.clone()] == link.target
+                && let Some((target, _)) = link.relative()
+                && let Some(new) = retarget(&target, markdown::link_between)
+            {
+                let path_end = link.span.start + link.target.find(['#', '?']).unwrap_or(link.target.len());
+                replacements.push((link.span.start..path_end, new));
+            }
+        }
+        for span in &outline.code_spans {
             let written = &text[span.clone()];
-            let from_the_root = || Some(self.installed_path(written)).filter(|installed| installed != written);
-            Some((span.clone(), retarget(written, markdown::path_between).or_else(from_the_root)?))
-        });
-        text::replace_ranges(text, links.chain(paths).collect())
+            if written.contains('/') {
+                // A path in a code span may also start at the pack's root.
+                let new = retarget(written, markdown::path_between).unwrap_or_else(|| self.installed_path(written));
+                replacements.push((span.clone(), new));
+            }
+        }
+        text::replace_ranges(text, replacements)
     }
 }

@@ -2,8 +2,10 @@
 
 mod entry;
 mod links;
+mod mapping;
+mod misspelt;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -12,7 +14,7 @@ use minijinja::{Value, context};
 use super::engine::{self, Engine};
 use super::translate::Translator;
 use super::{Output, Page, Placed, Setting, plain};
-use crate::adapter::{Adapter, Verb};
+use crate::adapter::Adapter;
 use crate::diagnostic::{Diagnostic, fault};
 use crate::files::{self, Blob, RelPath, join};
 use crate::pack::{ENTRY_FILE, Part, RouterPack};
@@ -27,7 +29,7 @@ pub struct RouterRenderer<'a> {
     setting: Setting<'a>,
     playbooks: Vec<&'a str>,
     engine: Engine,
-    /// The mappings that every copy carries.
+    /// The mappings that every copy carries, each with its path in the skill.
     mappings: Vec<(String, Result<Arc<Blob>, Diagnostic>)>,
 }
 
@@ -47,10 +49,9 @@ impl<'a> RouterRenderer<'a> {
         let playbooks = pack.parts(Part::Playbook).map(|(name, ..)| name).collect();
         let mut renderer =
             Self { pack, setting, playbooks, engine: Engine::new(sources, roles)?, mappings: Vec::new() };
-        let mapping =
-            |adapter: &Adapter| (format!("harnesses/{}.md", adapter.name), renderer.mapping(adapter).map(blob));
-        renderer.mappings =
-            setting.adapters.iter().filter(|adapter| adapter.is_in_every_router()).map(mapping).collect();
+        for adapter in setting.adapters.iter().filter(|adapter| adapter.is_in_every_router()) {
+            renderer.mappings.push(renderer.mapping_file(adapter));
+        }
         Ok(renderer)
     }
 
@@ -112,7 +113,7 @@ impl<'a> RouterRenderer<'a> {
         Ok(pages)
     }
 
-    /// By path in the skill's folder.
+    /// The files of the router's skill, by their paths in its folder.
     fn skill_files(
         &self,
         adapter: &Adapter,
@@ -136,7 +137,7 @@ impl<'a> RouterRenderer<'a> {
             outputs.extend(self.mappings.iter().cloned());
         }
         if !adapter.is_in_every_router() && !adapter.is_a_row() {
-            outputs.push((format!("harnesses/{}.md", adapter.name), self.mapping(adapter).map(blob)));
+            outputs.push(self.mapping_file(adapter));
         }
 
         let mut files = BTreeMap::new();
@@ -145,7 +146,9 @@ impl<'a> RouterRenderer<'a> {
                 Ok(_) if files.contains_key(&path) => {
                     faults.push(collision(&format!("{}/{}/{path}", adapter.paths.skills, self.pack.name)));
                 }
-                Ok(blob) => drop(files.insert(path, blob)),
+                Ok(blob) => {
+                    files.insert(path, blob);
+                }
                 Err(fault) => faults.push(fault),
             }
         }
@@ -161,60 +164,8 @@ impl<'a> RouterRenderer<'a> {
         }
     }
 
-    /// Faults in branches that no harness takes, which a render cannot meet.
-    pub fn undefined_names(&self, adapter: &Adapter) -> Vec<Diagnostic> {
-        let context = context! { page => "", ..self.context(adapter) };
-        let mut faults = Vec::new();
-        for (path, source) in self.pack.files.iter().filter_map(|(path, file)| Some((path, file.source.as_ref()?))) {
-            for name in self.engine.undefined_names(path, &context) {
-                let call = source.text.find(&format!("{{{{ {name}(")).map(|at| at + 3);
-                faults.extend(call.map(|at| engine::unknown_verb(source, at..at + name.len(), &name)));
-            }
-        }
-        faults
-    }
-
-    /// A template may guard a value with `is defined`, so one that is set under almost its name would go unnoticed.
-    fn misspelt_vars(&self) -> Vec<String> {
-        let vars = self.setting.vars;
-        let templates = self.pack.files.values().filter(|file| file.is_template && !vars.is_empty());
-        let uses =
-            templates.filter_map(|file| file.source.as_ref()).flat_map(|source| source.text.split("vars.").skip(1));
-        let used: BTreeSet<_> =
-            uses.filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric() && c != '_').next()).collect();
-        let note = |name: &String| {
-            let meant = text::closest(name, used.iter().copied().filter(|used| !vars.contains_key(*used)))?;
-            Some(format!("vars: {} does not use `{name}`; did you mean `{meant}`?", self.pack.name))
-        };
-        vars.keys().filter(|name| !used.contains(name.as_str())).filter_map(note).collect()
-    }
-
     fn context(&self, adapter: &Adapter) -> Value {
         engine::context(adapter, self.setting, &self.pack.name, &self.playbooks)
-    }
-
-    fn legend(&self, adapter: &Adapter) -> Result<Vec<Value>, Diagnostic> {
-        let name = adapter.shown("adapter.toml");
-        let render = |line: &Option<String>| match line {
-            Some(line) if line.contains('{') => self.engine.text(&name, line, self.context(adapter)).map(Some),
-            line => Ok(line.clone()),
-        };
-        let entry = |(verb, mapping): (&Verb, &crate::adapter::Mapping)| {
-            Ok(
-                context! { verb => verb.name(), native => render(&mapping.native)?, fallback => render(&mapping.fallback)? },
-            )
-        };
-        adapter.verbs.iter().map(entry).collect()
-    }
-
-    fn mapping(&self, adapter: &Adapter) -> Result<String, Diagnostic> {
-        let notes =
-            if adapter.files.contains_key("verbs.md") { Some(self.adapter_file(adapter, "verbs.md")?) } else { None };
-        self.engine.own(
-            &adapter.name,
-            "mapping.md.j2",
-            context! { legend => self.legend(adapter)?, notes, ..self.context(adapter) },
-        )
     }
 
     fn adapter_file(&self, adapter: &Adapter, file: &str) -> Result<String, Diagnostic> {
@@ -223,8 +174,11 @@ impl<'a> RouterRenderer<'a> {
 }
 
 fn collision(path: &str) -> Diagnostic {
-    Diagnostic::of_file(fault::DUPLICATE_NAME, path, format!("two files of the pack would be installed as {path}"))
-        .help(format!("an inner {ENTRY_FILE} is installed as {INNER_SKILL_FILE}, and `harnesses/` is generated; rename the pack's own file"))
+    let message = format!("two files of the pack would be installed as {path}");
+    Diagnostic::of_file(fault::DUPLICATE_NAME, path, message).help(format!(
+        "an inner {ENTRY_FILE} is installed as {INNER_SKILL_FILE}, and `harnesses/` is generated; \
+         rename the pack's own file"
+    ))
 }
 
 fn blob(text: String) -> Arc<Blob> {
