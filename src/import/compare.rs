@@ -1,7 +1,7 @@
 //! Compares the copies of one item that several harnesses have.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use anyhow::Result;
 use regex::bytes::Regex;
@@ -11,7 +11,7 @@ use super::pages::{Page, read_markdown};
 use super::{Differing, Found, Origin};
 use crate::files::{Blob, join};
 use crate::install::diff;
-use crate::pack::{Definition, Substance};
+use crate::pack::{Definition, Substance, markdown};
 use crate::{json, secrets, text};
 
 /// The copies of one item, each with where it lies.
@@ -60,7 +60,10 @@ fn covers(one: &Definition, other: &Definition) -> bool {
             let has = |(key, value): (&String, &Value)| {
                 one.values.get(key).is_some_and(|own| without_layout(key, own) == without_layout(key, value))
             };
-            one.body.trim() == other.body.trim() && other.values.iter().all(has)
+            says_the_same(one.body.trim(), other.body.trim()) && other.values.iter().all(has)
+        }
+        (Substance::Skill(one), Substance::Skill(other)) => {
+            one.len() == other.len() && one.iter().zip(other).all(|(one, other)| is_the_same_file(one, other))
         }
         // Their names say that they run the same on the same occasions.
         (Substance::Hook(one), Substance::Hook(other)) => {
@@ -71,9 +74,29 @@ fn covers(one: &Definition, other: &Definition) -> bool {
     }
 }
 
+/// In a script or a data file, any space may matter.
+fn is_the_same_file((path, one): &(String, Arc<Blob>), (other_path, other): &(String, Arc<Blob>)) -> bool {
+    if path != other_path {
+        return false;
+    }
+    if one.hashes.lf == other.hashes.lf {
+        return true;
+    }
+    let (Some(one), Some(other)) = (read_text(one), read_text(other)) else { return false };
+    markdown::is_markdown(path) && says_the_same(&one, &other)
+}
+
+/// Whether two Markdown texts differ at most in what editors trim: spaces that end a line, and blank lines that end the text.
+fn says_the_same(one: &str, other: &str) -> bool {
+    one.trim_end().lines().map(str::trim_end).eq(other.trim_end().lines().map(str::trim_end))
+}
+
+fn read_text(blob: &Blob) -> Option<String> {
+    Some(text::clean(str::from_utf8(&blob.bytes().ok()?).ok()?))
+}
+
 fn read_page(blob: &Blob) -> Option<Page> {
-    let text = text::clean(str::from_utf8(&blob.bytes().ok()?).ok()?);
-    let (_, page) = read_markdown(text, "").ok()?;
+    let (_, page) = read_markdown(read_text(blob)?, "").ok()?;
     Some(page)
 }
 

@@ -258,6 +258,25 @@ fn no_secret_reaches_the_pack_or_a_report_and_its_original_stays() {
 }
 
 #[test]
+fn markdown_copies_that_an_editor_has_trimmed_still_agree() {
+    for (file, code) in [("notes.md", 0), ("run.sh", 1)] {
+        let sandbox = Sandbox::new();
+        for (folder, instructions, text) in [(".claude", "CLAUDE.md", "A  \nB\n\n"), (".codex", "AGENTS.md", "A\nB")] {
+            sandbox.skill(&format!("{folder}/skills/review"), text);
+            sandbox.write(&format!("{folder}/skills/review/{file}"), text);
+            sandbox.write(instructions, text);
+        }
+        let before = sandbox.harness_files();
+        sandbox.run("import").exits(code);
+        assert!(sandbox.exists(&format!("{PACK}/rules/instructions.md")));
+        assert_eq!(sandbox.exists(&format!("{PACK}/skills/review")), code == 0);
+        sandbox.run("install").ok();
+        assert_eq!(sandbox.harness_files(), before);
+        sandbox.run("status").ok();
+    }
+}
+
+#[test]
 fn copies_that_agree_become_one_item_and_those_that_differ_are_shown() {
     let sandbox = Sandbox::new();
     sandbox.write(".claude/commands/same.md", "---\ndescription: Same\nmodel: haiku\n---\nDo $ARGUMENTS\n");
