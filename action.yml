@@ -38,6 +38,7 @@ runs:
         GH_TOKEN: ${{ inputs.token }}
         # Windows would otherwise run a `gh.exe` or `git.exe` that the project holds.
         NoDefaultCurrentDirectoryInExePath: "1"
+        PYTHONUTF8: "1"
     - name: Run gstack
       shell: bash
       run: python3 "$GITHUB_ACTION_PATH/release/action_run.py"
