@@ -131,6 +131,8 @@ fn decisions(bench: &Bench, project: &str, rows: usize) {
     let row =
         |n| format!(r#"{{"time":"2027-01-01T00:00:00Z","step":"build.plan","decision":"d{n}","reason":"why"}}"#) + "\n";
     bench.write(&format!("{project}/.g-stack/run/decisions.jsonl"), repeat(rows, row));
+    // The first command that writes moves the log to the kept folder, which is not what is timed.
+    time(bench.command(project, GSTACK, "log add --step a --decision b --reason c").stderr(Stdio::null()));
 }
 
 fn claims(bench: &Bench, project: &str, claims: usize) {
