@@ -59,7 +59,9 @@ pub fn patch(bytes: &[u8]) {
     };
     // People edit patches, so any text may be one.
     apply(new).ok();
-    if let Some(patch) = Patches::between("a.md", Some(old), new) {
+    // A patch may be saved with CRLF, so it cannot hold a line that ends in a carriage return of its own.
+    let has_own_return = [old, new].iter().any(|text| text::clean(text).contains('\r'));
+    if !has_own_return && let Some(patch) = Patches::between("a.md", Some(old), new) {
         assert_eq!(apply(&patch).unwrap(), Some(text::saved_like(old, &text::clean(new))));
     }
     // A copy that nobody edited changes nothing in its source.

@@ -77,7 +77,7 @@ pub fn source(bytes: &[u8]) {
         assert_eq!(parse(&source.id(&PLACES.project)).unwrap(), source);
         assert!(!["", ".", ".."].contains(&source.short_name().as_str()));
     }
-    if !typed.contains("hunter2")
+    if !typed.to_lowercase().contains("hunter2")
         && let Ok(source @ PackSource::Git(_)) = parse(&format!("https://me:hunter2@{typed}"))
     {
         assert!(!source.id(&PLACES.project).contains("hunter2"));

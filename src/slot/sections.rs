@@ -70,7 +70,9 @@ impl Sections {
             return blocks::append(text, block);
         }
         let ending = blocks::line_ending(text);
-        text.extend([ending, &block.replace('\n', ending), ending]);
+        // A bare line feed would join a final carriage return to one line ending, and `remove` would take both.
+        let separator = if text.ends_with('\r') { "\r\n" } else { ending };
+        text.extend([separator, &block.replace('\n', ending), ending]);
     }
 
     fn remove(&self, text: &mut String, lines: Range<usize>) {

@@ -143,6 +143,15 @@ fn a_url_that_names_no_repository_is_refused() {
 }
 
 #[test]
+fn a_file_that_ends_in_a_carriage_return_gets_it_back() {
+    let sandbox = Sandbox::with_kit(&[("rules/brief.md", "Be brief.\n")]);
+    sandbox.write("AGENTS.md", "One.\rTwo.\r");
+    sandbox.install_kit("codex", "").ok();
+    sandbox.run("uninstall --project").ok();
+    assert_eq!(sandbox.read("AGENTS.md"), "One.\rTwo.\r");
+}
+
+#[test]
 fn stored_files() {
     let sandbox = Sandbox::new();
     sandbox.skill("pack/a", "");

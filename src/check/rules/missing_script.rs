@@ -42,9 +42,9 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
     let Some(collection) = unit.collection() else { return };
     for (file, item) in unit.runnable_items() {
         let (folder, noun) = (&collection.plugins[item.plugin].folder, item.kind().noun());
+        let own = settings::span_of(file, item);
         let fault = |path: &str, message: String| {
-            let own = settings::span_of(file, item);
-            file.fault(RULE.name, settings::find(file, own.start, path).unwrap_or(own), message)
+            file.fault(RULE.name, settings::find(file, own.start, path).unwrap_or(own.clone()), message)
         };
         for line in command_lines(item) {
             for path in from_the_root(&line, folder).into_iter().filter(|path| !is_there(collection, folder, path)) {

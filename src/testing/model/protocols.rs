@@ -70,17 +70,17 @@ fn new_id(prefix: &str) -> String {
 fn anthropic(model: &str, text: &str, calls: &[Call]) -> Vec<Value> {
     let usage = json!({ "input_tokens": 100, "output_tokens": 20 });
     let message = json!({ "id": new_id("msg"), "type": "message", "role": "assistant", "model": model, "content": [], "usage": usage });
-    let said = calls
-        .is_empty()
-        .then(|| (json!({ "type": "text", "text": "" }), json!({ "type": "text_delta", "text": text })));
-    let called = calls.iter().map(|Call { id, name, input }| {
-        (
-            json!({ "type": "tool_use", "id": id, "name": name, "input": {} }),
-            json!({ "type": "input_json_delta", "partial_json": input.to_string() }),
-        )
-    });
+    // Each block of the message, with the one delta that fills it.
+    let mut blocks = Vec::new();
+    if calls.is_empty() {
+        blocks.push((json!({ "type": "text", "text": "" }), json!({ "type": "text_delta", "text": text })));
+    }
+    for Call { id, name, input } in calls {
+        let block = json!({ "type": "tool_use", "id": id, "name": name, "input": {} });
+        blocks.push((block, json!({ "type": "input_json_delta", "partial_json": input.to_string() })));
+    }
     let mut events = vec![json!({ "type": "message_start", "message": message })];
-    for (index, (block, delta)) in said.into_iter().chain(called).enumerate() {
+    for (index, (block, delta)) in blocks.into_iter().enumerate() {
         events.push(json!({ "type": "content_block_start", "index": index, "content_block": block }));
         events.push(json!({ "type": "content_block_delta", "index": index, "delta": delta }));
         events.push(json!({ "type": "content_block_stop", "index": index }));
@@ -94,9 +94,13 @@ fn anthropic(model: &str, text: &str, calls: &[Call]) -> Vec<Value> {
 }
 
 fn chat(model: &str, text: &str, calls: &[Call]) -> Vec<Value> {
-    let call = |(index, Call { id, name, input }): (usize, &Call)| json!({ "index": index, "id": id, "type": "function", "function": { "name": name, "arguments": input.to_string() } });
+    let mut tool_calls = Vec::new();
+    for (index, Call { id, name, input }) in calls.iter().enumerate() {
+        let function = json!({ "name": name, "arguments": input.to_string() });
+        tool_calls.push(json!({ "index": index, "id": id, "type": "function", "function": function }));
+    }
     let chunk = |choice: Value, usage: Value| json!({ "id": "chat", "object": "chat.completion.chunk", "model": model, "choices": [choice], "usage": usage });
-    let delta = json!({ "role": "assistant", "content": text, "tool_calls": calls.iter().enumerate().map(call).collect::<Vec<_>>() });
+    let delta = json!({ "role": "assistant", "content": text, "tool_calls": tool_calls });
     let end = json!({ "index": 0, "delta": {}, "finish_reason": if calls.is_empty() { "stop" } else { "tool_calls" } });
     vec![
         chunk(json!({ "index": 0, "delta": delta }), Value::Null),
@@ -105,24 +109,39 @@ fn chat(model: &str, text: &str, calls: &[Call]) -> Vec<Value> {
 }
 
 fn responses(_model: &str, text: &str, calls: &[Call]) -> Vec<Value> {
-    let said = calls.is_empty().then(|| json!({ "type": "message", "id": new_id("msg"), "role": "assistant", "content": [{ "type": "output_text", "text": text }] }));
-    let called = calls.iter().map(|Call { id, name, input }| match (input, name.split_once('.')) {
-        (Value::String(text), _) => json!({ "type": "custom_tool_call", "call_id": id, "name": name, "input": text }),
-        (_, Some((namespace, name))) => json!({ "type": "function_call", "call_id": id, "namespace": namespace, "name": name, "arguments": input.to_string() }),
-        (_, None) => json!({ "type": "function_call", "call_id": id, "name": name, "arguments": input.to_string() }),
-    });
-    let items = said.into_iter().chain(called).map(|item| json!({ "type": "response.output_item.done", "item": item }));
-    let response =
-        json!({ "id": new_id("resp"), "usage": { "input_tokens": 100, "output_tokens": 20, "total_tokens": 120 } });
-    let edge = |kind| json!({ "type": kind, "response": response });
-    [edge("response.created")].into_iter().chain(items).chain([edge("response.completed")]).collect()
+    let mut items: Vec<_> = calls.iter().map(call_as_item).collect();
+    if calls.is_empty() {
+        let content = json!([{ "type": "output_text", "text": text }]);
+        items.push(json!({ "type": "message", "id": new_id("msg"), "role": "assistant", "content": content }));
+    }
+    let usage = json!({ "input_tokens": 100, "output_tokens": 20, "total_tokens": 120 });
+    let response = json!({ "id": new_id("resp"), "usage": usage });
+    let mut events = vec![json!({ "type": "response.created", "response": response })];
+    events.extend(items.into_iter().map(|item| json!({ "type": "response.output_item.done", "item": item })));
+    events.push(json!({ "type": "response.completed", "response": response }));
+    events
+}
+
+/// A call whose input is text is of a custom tool. A name with a dot is that of a tool in a namespace.
+fn call_as_item(Call { id, name, input }: &Call) -> Value {
+    if input.is_string() {
+        return json!({ "type": "custom_tool_call", "call_id": id, "name": name, "input": input });
+    }
+    let mut item = json!({ "type": "function_call", "call_id": id, "name": name, "arguments": input.to_string() });
+    if let Some((namespace, name)) = name.split_once('.') {
+        item["namespace"] = namespace.into();
+        item["name"] = name.into();
+    }
+    item
 }
 
 fn gemini(_model: &str, text: &str, calls: &[Call]) -> Vec<Value> {
-    let called = calls.iter().map(|call| json!({ "functionCall": { "name": call.name, "args": call.input } }));
-    let parts: Vec<_> = calls.is_empty().then(|| json!({ "text": text })).into_iter().chain(called).collect();
+    let mut parts: Vec<_> =
+        calls.iter().map(|call| json!({ "functionCall": { "name": call.name, "args": call.input } })).collect();
+    if calls.is_empty() {
+        parts.push(json!({ "text": text }));
+    }
+    let candidate = json!({ "index": 0, "content": { "role": "model", "parts": parts }, "finishReason": "STOP" });
     let usage = json!({ "promptTokenCount": 100, "candidatesTokenCount": 20, "totalTokenCount": 120 });
-    vec![
-        json!({ "candidates": [{ "index": 0, "content": { "role": "model", "parts": parts }, "finishReason": "STOP" }], "usageMetadata": usage }),
-    ]
+    vec![json!({ "candidates": [candidate], "usageMetadata": usage })]
 }
