@@ -78,14 +78,18 @@ fn shell_can_parse(script: &[u8]) -> bool {
     shell.arg("-n").arg(write("script", script)).stderr(Stdio::null()).status().unwrap().success()
 }
 
-/// The outputs for every harness. If `check` finds no error there is one for each, and no harness gets a broken file.
+/// What the plugin renders to. It does render if `check` finds no error, and no harness gets a broken file.
 fn check_and_render(files: &[(&str, &[u8])]) -> Vec<Output> {
     write_plugin();
     for (path, bytes) in files {
         write(path, bytes);
     }
     let root = PLACES.project.base.join("pack");
-    let Ok(pack) = Pack::load(Some(&root), &LoadOptions::new(&FileCache::empty())) else { return Vec::new() };
+    let Ok(mut pack) = Pack::load(Some(&root), &LoadOptions::new(&FileCache::empty())) else { return Vec::new() };
+    // Rendering takes most of the time, so the input's length picks one harness.
+    let harnesses = ADAPTERS.among(&[]);
+    let harness = harnesses[files[0].1.len() % harnesses.len()];
+    pack.harnesses = vec![harness.name.clone()];
     let vars = &Vars::new();
     let setting =
         Setting { adapters: &ADAPTERS, scope: Scope::Project, vars, pack: "kit", harnesses: &[], places: None };
@@ -94,7 +98,7 @@ fn check_and_render(files: &[(&str, &[u8])]) -> Vec<Output> {
     for found in &findings.diagnostics {
         cli::ui::diagnostic(found);
     }
-    let outputs = match render::render(&pack, &ADAPTERS.among(&[]), setting) {
+    let outputs = match render::render(&pack, &[harness], setting) {
         Ok(outputs) => outputs,
         Err(error) => {
             assert!(findings.count(crate::diagnostic::Severity::Error) > 0, "check misses: {error:#}");

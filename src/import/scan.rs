@@ -110,7 +110,7 @@ impl<'a> Scan<'a> {
     }
 
     pub fn leave_out(&mut self, spot: &Spot, why: &anyhow::Error) {
-        let (origin, reason) = (self.origin(spot), secrets::mask(format!("{why:#}")));
+        let (origin, reason) = (self.origin(spot), secrets::mask(limits::naming_depth(format!("{why:#}"))));
         self.findings.left_out.push(LeftOut { kind: spot.kind, name: spot.name.clone(), origin, reason });
     }
 

@@ -100,12 +100,14 @@ fn import_writes_no_pack_that_is_past_a_limit() {
     for entry in large["mcpServers"].as_object_mut().unwrap().values_mut() {
         entry["args"] = json!(["a".repeat(60_000)]);
     }
-    let deep = server(json!({ "command": "db", "a": null })).replace("null", &("[".repeat(200) + &"]".repeat(200)));
+    let deep = |lists: usize| {
+        server(json!({ "command": "db", "a": null })).replace("null", &("[".repeat(lists) + &"]".repeat(lists)))
+    };
     for (path, text, cause) in [
         (".mcp.json", servers(limits::PLUGIN_ENTRIES + 1).to_string(), "limit of 1000 hooks and MCP servers"),
         (".mcp.json", server(json!({ "command": "a".repeat(70_000) })), "limit of 64 KiB"),
         (".mcp.json", large.to_string(), "limit of 1 MiB"),
-        (".mcp.json", deep, "limit of 127 levels"),
+        (".mcp.json", deep(limits::JSON_DEPTH - 1), "limit of 127 levels"),
         (".claude/settings.json", hooks(&"a".repeat(20_000), 1).to_string(), "limit of 16 KiB"),
     ] {
         let sandbox = Sandbox::new();
@@ -113,6 +115,9 @@ fn import_writes_no_pack_that_is_past_a_limit() {
         sandbox.run("import --project").exits(2).says(cause);
         assert!(!sandbox.exists(".g-stack/pack"), "{cause}");
     }
+    let sandbox = Sandbox::new();
+    sandbox.write(".mcp.json", deep(200));
+    sandbox.run("import --project").ok().prints("db (.mcp.json): it is nested deeper than the limit of 127 levels");
 }
 
 #[test]
