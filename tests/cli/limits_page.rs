@@ -12,7 +12,7 @@ fn number(number: impl ToString) -> String {
     groups.join(",")
 }
 
-/// A limit that is written out here belongs to a library or to one command. `limits.rs` and `limits_of_parsers.rs` pass it.
+/// A limit that is written out here belongs to a library or to one command.
 fn rows() -> Vec<(&'static str, &'static str, String)> {
     let levels = |depth: usize| format!("{depth} levels deep");
     vec![
@@ -78,6 +78,17 @@ fn rows() -> Vec<(&'static str, &'static str, String)> {
         ("", "An answer", size(ANSWER_BYTES as u64)),
         ("", "A line that a backend prints", size(OUTPUT_LINE_BYTES)),
         ("", "A timeout", "24 hours".into()),
+        ("", "Subagents inside subagents", "2 deep".into()),
+        (
+            "",
+            "A harness's settings file",
+            format!("{} in the project, and {} in your home folder", size(CONFIG_BYTES), size(FILE_BYTES)),
+        ),
+        (
+            "",
+            "With gemini, an instruction file and its imports",
+            format!("{} files, of {} each", number(IMPORTS), size(PAGE_BYTES)),
+        ),
         ("Reflection", "A line of a transcript. A longer one is skipped", size(RECORD_BYTES)),
         ("", "A session of opencode", size(EXPORT_BYTES)),
         ("", "A row of the decision log", size(ROW_BYTES)),
@@ -90,7 +101,26 @@ fn rows() -> Vec<(&'static str, &'static str, String)> {
         ),
         ("Tasks", "A title", "500 characters".into()),
         ("", "A brief", size(TASK_BRIEF_BYTES)),
-        ("", "Your answer to a question, or your request for changes", size(ROW_BYTES)),
+        ("", "Your answer to a question, or your request for changes with its comments", size(ROW_BYTES)),
+        ("", "A worker's report. A larger one fails its step", size(ANSWER_BYTES as u64)),
+        (
+            "",
+            "A worker's question, or one entry of the timeline. It is cut, but `task show --json` has a report whole",
+            size(ROW_BYTES),
+        ),
+        ("", "The diff that a reviewer is sent. It reads the rest in the workspace", "400,000 bytes".into()),
+        (
+            "",
+            "The diff that you are shown. Read a larger change in the workspace; `task apply` still works",
+            size(DIFF_BYTES),
+        ),
+        ("", "One file of a change that you apply", size(STORED_BYTES)),
+        (
+            "",
+            "Spec links. Past this they are dropped with a notice",
+            format!("{}, 100 links, 8 quotes for a file, and 80 lines in a quote", size(ROW_BYTES)),
+        ),
+        ("", "A call of `openspec`. Past this the task is stuck", "1 minute, and 8 MiB of output".into()),
         ("", "Markdown on the board. What lies deeper is shown flat", levels(24)),
     ]
 }
