@@ -10,6 +10,13 @@ fn main() -> Result<(), Box<dyn Error>> {
     for folder in ["content", "adapters", "templates", "src/board/page"] {
         println!("cargo::rerun-if-changed={folder}");
     }
+    // The limits on nesting assume the 8 MiB of stack that Linux and macOS give the main thread. Windows gives one.
+    let target = env::var("TARGET")?;
+    if target.ends_with("windows-msvc") {
+        println!("cargo::rustc-link-arg-bins=/STACK:8388608");
+    } else if target.contains("windows") {
+        println!("cargo::rustc-link-arg-bins=-Wl,--stack,8388608");
+    }
     fs::write(Path::new(&env::var("OUT_DIR")?).join("adapters.json"), adapters_as_json()?)?;
     Ok(())
 }

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::error::hinted;
-use crate::{files, limits};
+use crate::{files, limits, platform};
 
 /// git sets these for its hooks, and they would point every command at that repository.
 pub const REPOSITORY_VARIABLES: [&str; 7] = [
@@ -31,7 +31,10 @@ impl Git {
         let mut command = Command::new("git");
         command
             .current_dir(folder)
-            .args(["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "core.quotePath=false"])
+            .args(["-c", &format!("core.hooksPath={}", platform::NOWHERE)])
+            .args(["-c", "core.fsmonitor=false", "-c", "core.quotePath=false"])
+            // Without this, git for Windows refuses a path of more than 260 characters.
+            .args(["-c", "core.longpaths=true"])
             .args(arguments);
         for variable in REPOSITORY_VARIABLES {
             command.env_remove(variable);

@@ -2,6 +2,12 @@
 //!
 //! ARCHITECTURE.md says what each module does. The library serves the `gstack` program, and promises no stable API.
 
+// On Windows, `camino` names this crate's own two path types, which write every path with `/`.
+#[cfg(windows)]
+extern crate self as camino;
+#[cfg(windows)]
+pub use platform::paths::{Utf8DirEntry, Utf8Path, Utf8PathBuf};
+
 pub mod adapter;
 pub mod board;
 pub mod check;

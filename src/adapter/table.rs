@@ -41,6 +41,8 @@ struct Row {
     /// That folder in a project.
     project: Option<RelPath>,
     moved_by: Option<MovedBy>,
+    /// The user's folder on Windows, from `%APPDATA%`, if it is not in the home there.
+    in_app_data: Option<RelPath>,
     /// Without one, the harness is installed for only when it is named.
     program: Option<String>,
     /// A folder in the home that the program makes, if that is not the one with its skills.
@@ -74,6 +76,12 @@ impl Row {
             // That file is for another reader of the shared folder.
             spec.header.hide = None;
         }
+        let moved_by = match &self.in_app_data {
+            Some(folder) if crate::platform::IS_WINDOWS => {
+                Some(MovedBy { variable: "APPDATA".into(), join: Some(folder.clone()) })
+            }
+            _ => self.moved_by.clone(),
+        };
         let form = Form::Row { shared_title: spec.title, shared_folder: shared_folder.clone() };
         let spec = AdapterSpec {
             title: self.title.clone(),
@@ -81,7 +89,7 @@ impl Row {
             programs: Vec::from_iter(self.program.clone()),
             settings: Some(self.settings.clone().unwrap_or_else(|| user.clone())),
             in_every_router: false,
-            paths: Paths { user, project, moved_by: Vec::from_iter(self.moved_by.clone()), ..spec.paths },
+            paths: Paths { user, project, moved_by: Vec::from_iter(moved_by), ..spec.paths },
             ..spec
         };
         Adapter { name: name.into(), spec, files: shared.files, folder: None, form }

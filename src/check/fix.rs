@@ -19,12 +19,16 @@ pub fn apply(diagnostics: &[Diagnostic]) -> Result<Vec<String>> {
         }
         let Some(source) = source else { continue };
         let path = files::current_dir()?.join(&source.name);
+        let saved = files::read_optional(&path, limits::FILE_BYTES)?.unwrap_or_default();
+        // A file that git has checked out with CRLF was read with LF.
+        let ending = if saved == source.text.as_bytes() { "\n" } else { "\r\n" };
+        let old = source.text.replace('\n', ending);
         // A file that is not UTF-8, or has been saved since, is not the text that the ranges point into.
-        if files::read_optional(&path, limits::FILE_BYTES)?.as_deref() != Some(source.text.as_bytes()) {
+        if saved != old.as_bytes() {
             continue;
         }
-        let fixed = text::replace_ranges(&source.text, repairs);
-        files::edit(&path, |now| Ok(if now == source.text { fixed.clone() } else { now.into() }))?;
+        let fixed = text::replace_ranges(&source.text, repairs).replace('\n', ending);
+        files::edit(&path, |now| Ok(if now == old { fixed.clone() } else { now.into() }))?;
         changed.push(source.name.clone());
     }
     Ok(changed)

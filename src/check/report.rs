@@ -107,7 +107,13 @@ fn sarif_rule(rule: &rules::Rule) -> Value {
 
 fn sarif_result(diagnostic: &Diagnostic, path: &str) -> Value {
     const NOT_IN_A_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
-    let scheme = if path.starts_with('/') { "file://" } else { "" };
+    let scheme = if path.starts_with('/') {
+        "file://"
+    } else if Utf8Path::new(path).is_absolute() {
+        "file:///"
+    } else {
+        ""
+    };
     let (line, column) = diagnostic.position();
     let location = json!({
         "artifactLocation": { "uri": format!("{scheme}{}", utf8_percent_encode(path, NOT_IN_A_URI)) },

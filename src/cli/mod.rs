@@ -101,6 +101,12 @@ enum Command {
     Man(man::Args),
 }
 
+impl Command {
+    fn needs_unix(&self) -> bool {
+        matches!(self, Self::Task(_) | Self::Dispatch(_) | Self::Agent(_) | Self::Board(_) | Self::Test(_))
+    }
+}
+
 /// How a command that ran came out. An error is exit code 2.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Answer {
@@ -115,7 +121,14 @@ impl Answer {
 }
 
 fn run(matches: &ArgMatches) -> Result<Answer> {
-    match Cli::from_arg_matches(matches)?.command {
+    let command = Cli::from_arg_matches(matches)?.command;
+    if crate::platform::IS_WINDOWS && command.needs_unix() {
+        return Err(crate::error::hinted(
+            format!("`gstack {}` needs WSL on Windows", matches.subcommand_name().unwrap_or_default()),
+            "it runs agents that write, which gstack cannot confine on Windows; install gstack in WSL and run it there",
+        ));
+    }
+    match command {
         Command::Install(args) => install::run(&args),
         Command::Uninstall(args) => uninstall::run(&args),
         Command::Status(args) => status::run(&args),

@@ -6,7 +6,7 @@ use std::ffi::OsString;
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::files;
+use crate::{files, platform};
 
 #[derive(Clone, Debug)]
 pub struct Environment {
@@ -18,10 +18,11 @@ pub struct Environment {
 
 impl Environment {
     pub fn of_this_process() -> Result<Self> {
-        let home = std::env::home_dir().context("cannot tell the home folder: set HOME")?;
+        let home = std::env::home_dir().context("cannot tell the home folder: set HOME, or USERPROFILE on Windows")?;
         let current_folder = files::current_dir()?.to_owned();
         let home = files::resolve(&current_folder.join(Utf8PathBuf::try_from(home)?))?;
-        Ok(Self { current_folder, home, variables: std::env::vars_os().collect() })
+        let variables = std::env::vars_os().map(|(name, value)| (platform::variable_key(name), value)).collect();
+        Ok(Self { current_folder, home, variables })
     }
 
     /// That of a command which starts in scratch folders, with only these variables. Both have their links resolved.
@@ -29,7 +30,10 @@ impl Environment {
         Self {
             current_folder,
             home,
-            variables: variables.iter().map(|(name, value)| (name.into(), value.into())).collect(),
+            variables: variables
+                .iter()
+                .map(|(name, value)| (platform::variable_key(name.into()), value.into()))
+                .collect(),
         }
     }
 
@@ -64,6 +68,6 @@ impl Environment {
     }
 
     fn variable(&self, name: &str) -> Option<&OsString> {
-        self.variables.get(&OsString::from(name)).filter(|value| !value.is_empty())
+        self.variables.get(&platform::variable_key(name.into())).filter(|value| !value.is_empty())
     }
 }

@@ -69,7 +69,7 @@ impl Site {
     /// Waits for a lock in the state folder, which lasts as long as the file is open.
     pub fn lock(&self, name: &str) -> Result<std::fs::File> {
         self.make_state("")?;
-        let file = fs_err::OpenOptions::new().append(true).create(true).open(self.state(name)?)?.into_file();
+        let file = fs_err::OpenOptions::new().read(true).append(true).create(true).open(self.state(name)?)?.into_file();
         Ok(file.lock().map(|()| file)?)
     }
 

@@ -15,7 +15,7 @@ mod writer;
 
 use std::io;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 pub use blob::{Blob, Content};
 pub use boundary::{Boundary, resolve, without_links};
 pub use cache::{Facts, FileCache, HeaderFacts, HeaderReader, Saving, effort};
@@ -23,7 +23,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use digest::Hasher;
 pub use digest::{Digest, Hashes};
 pub use marks::Marks;
-pub use paths::{below, current_dir, join, shown, split};
+pub use paths::{below, between, current_dir, is_inside_as_typed, join, shown, split};
 use read::{PIECE_BYTES, read_as_seen, read_in_pieces};
 pub use read::{STDIN, entries, is_absent, is_present_as_named, read_bounded, read_input, read_optional, read_text};
 pub use realpath::RealPath;
@@ -42,6 +42,11 @@ pub fn remove_optional(path: &Utf8Path) -> io::Result<()> {
     fs_err::remove_file(path).or_else(|error| if is_absent(&error) { Ok(()) } else { Err(error) })
 }
 
+/// Renames a file or a folder.
+pub fn rename(from: &Utf8Path, to: &Utf8Path) -> Result<()> {
+    platform::rename(from.as_str(), to.as_str()).with_context(|| format!("cannot rename {from} to {to}"))
+}
+
 /// Creates a folder that git ignores and that only its owner can enter.
 pub fn make_private_folder(folder: &Utf8Path) -> Result<()> {
     let ignore_file = folder.join(".gitignore");
@@ -49,7 +54,7 @@ pub fn make_private_folder(folder: &Utf8Path) -> Result<()> {
         return Ok(());
     }
     fs_err::create_dir_all(folder)?;
-    fs_err::set_permissions(folder, platform::owner_only())?;
+    platform::make_private(folder.as_str())?;
     Ok(fs_err::write(ignore_file, "*\n")?)
 }
 

@@ -8,25 +8,36 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::platform;
+
 /// Names joined by `/`, none of them empty, `.` or `..`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct RelPath(Arc<str>);
 
 #[derive(Debug, thiserror::Error)]
-#[error("`{0}` is not a relative path that stays inside its folder")]
-pub struct InvalidPath(String);
+pub enum InvalidPath {
+    #[error("`{0}` is not a relative path that stays inside its folder")]
+    Leaves(String),
+    #[error("Windows cannot hold `{0}`: {1}")]
+    NotOnWindows(String, &'static str),
+}
 
 impl TryFrom<String> for RelPath {
     type Error = InvalidPath;
 
     fn try_from(path: String) -> Result<Self, InvalidPath> {
         let is_name = |part: &str| !matches!(part, "" | "." | "..");
-        if path.split('/').all(is_name) && !path.contains('\0') {
-            Ok(Self(path.into()))
-        } else {
-            Err(InvalidPath(path))
+        if !path.split('/').all(is_name) || path.contains('\0') {
+            return Err(InvalidPath::Leaves(path));
         }
+        // There a name such as `..\x` or `C:x` would leave the folder too.
+        if platform::IS_WINDOWS
+            && let Some(reason) = path.split('/').find_map(platform::why_windows_refuses)
+        {
+            return Err(InvalidPath::NotOnWindows(path, reason));
+        }
+        Ok(Self(path.into()))
     }
 }
 

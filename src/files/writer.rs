@@ -95,11 +95,11 @@ impl<'a> Writer<'a> {
             let temporary = self.temporary.map_or_else(|| unique_temporary_path(path), Ok)?;
             let mut file = platform::create_new(temporary.as_str(), mode)?;
             let mut staged = Staged { path, expected: self.expected, temporary: Some(temporary), identity: None };
-            if let Some(old) = &old {
-                platform::give_owner_of(&file, old)?;
+            if let (Some(old), Some(temporary)) = (&old, &staged.temporary) {
+                platform::give_owner_of((&file, temporary.as_str()), (old, path.as_str()))?;
             }
             if matches!((self.access, old), (Access::AsBefore, Some(_)) | (Access::Exactly(_), _)) {
-                file.set_permissions(mode.into())?;
+                platform::set_mode(&file, mode)?;
             }
             fill(&mut file)?;
             if self.is_synced {
@@ -143,7 +143,7 @@ impl<'a> Staged<'a> {
     fn put_in_place(&mut self) -> Result<()> {
         let temporary = self.temporary.clone().context("it was staged")?;
         match self.expected {
-            Expected::Anything => fs::rename(&temporary, self.path)?,
+            Expected::Anything => platform::rename(temporary.as_str(), self.path.as_str())?,
             Expected::Nothing => match platform::rename_to_new(temporary.as_str(), self.path.as_str()) {
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return Err(Changed.into()),
                 renamed => renamed?,
@@ -158,7 +158,7 @@ impl<'a> Staged<'a> {
     fn swap_in(&mut self, temporary: &Utf8Path) -> Result<()> {
         self.expected.verify(self.path)?;
         match platform::swap(temporary.as_str(), self.path.as_str()) {
-            Err(error) if error.kind() == io::ErrorKind::Unsupported => return Ok(fs::rename(temporary, self.path)?),
+            Err(error) if error.kind() == io::ErrorKind::Unsupported => return self.look_and_rename(temporary),
             Err(error) if is_absent(&error) => return Err(Changed.into()),
             swapped => swapped?,
         }
@@ -170,6 +170,14 @@ impl<'a> Staged<'a> {
         swap_back(temporary, self.path, self.identity)?;
         self.temporary = Some(temporary.into());
         Err(Changed.into())
+    }
+
+    /// Windows and network file systems cannot swap, so there the last look comes before the rename.
+    fn look_and_rename(&self, temporary: &Utf8Path) -> Result<()> {
+        if !self.expected.is_met_by_moved(self.path) {
+            return Err(Changed.into());
+        }
+        Ok(platform::rename(temporary.as_str(), self.path.as_str())?)
     }
 }
 
@@ -227,7 +235,7 @@ pub fn remove(path: &Utf8Path, expected: Expected) -> Result<()> {
         expected.verify(path)?;
         let Expected::Content(..) = expected else { return anyhow::Ok(fs::remove_file(path)?) };
         let aside = temporary_path(path);
-        fs::rename(path, &aside)?;
+        platform::rename(path.as_str(), aside.as_str())?;
         if expected.is_met_by_moved(&aside) {
             return Ok(fs::remove_file(&aside)?);
         }

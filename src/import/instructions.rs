@@ -107,7 +107,7 @@ fn import_of<'t>(other: &Spot, spot: &Spot, text: &'t str) -> Option<&'t str> {
     if !follows_imports {
         return None;
     }
-    let path = pathdiff::diff_utf8_paths(&other.path, spot.path.parent()?)?;
+    let path = crate::files::between(spot.path.parent()?, &other.path)?;
     text.split_whitespace().find(|word| {
         let named = word.strip_prefix('@').map(|rest| rest.trim_start_matches("./").trim_end_matches(['.', ',']));
         named == Some(path.as_str())

@@ -28,7 +28,8 @@ pub fn note_instructions(scan: &mut Scan, adapters: &[&Adapter]) {
     let mut found = Vec::new();
     for entry in walk.flatten().filter(|entry| entry.depth() > 1) {
         if entry.file_name().to_str().is_some_and(|name| names.contains(name)) {
-            found.push(scan.session.store.shown(&entry.path().to_string_lossy()).to_owned());
+            let path = camino::Utf8PathBuf::from(entry.path().to_string_lossy().into_owned());
+            found.push(scan.session.store.shown(path.as_str()).to_owned());
         }
     }
     found.sort();

@@ -101,10 +101,10 @@ impl GitCache {
             make(&staged)?;
             fs_err::create_dir_all(files::split(folder.as_str()).0)?;
             // Another run may have got there first, with the same files.
-            if let Err(error) = fs_err::rename(&staged, &folder)
+            if let Err(error) = files::rename(&staged, &folder)
                 && !folder.is_dir()
             {
-                return Err(error.into());
+                return Err(error);
             }
         }
         Ok(files::resolve(&folder)?)
@@ -142,7 +142,7 @@ struct Scratch(TempDir);
 
 impl Scratch {
     fn new() -> Result<Self> {
-        Ok(Self(tempfile::Builder::new().permissions(platform::owner_only()).tempdir()?))
+        Ok(Self(platform::private_temporary_folder("g-stack-")?))
     }
 }
 

@@ -8,7 +8,7 @@ use super::Effect;
 use super::pins::Pins;
 use crate::files::{self, Access, Digest, Expected, Writer};
 use crate::limits;
-use crate::pack::Patched;
+use crate::pack::{Patched, Recorded};
 use crate::platform::{self, Mode};
 
 /// The text of a fetched pack's file, which a patch may be about.
@@ -43,7 +43,9 @@ fn write_changes(patched: &Patched, folder: &Utf8Path) -> Result<()> {
         // The writer replaces the file, and so leaves alone the fetched one that it is a hard link to.
         Writer::new(&file, Expected::Anything).access(access).write(text.as_bytes())?;
     }
-    Ok(())
+    let mut recorded = Recorded::of(folder)?;
+    patched.executable.iter().for_each(|path| recorded.add_executable(path));
+    recorded.save(folder)
 }
 
 /// A run that only reads works in the temporary folder, where a hard link to the cache may not reach.

@@ -169,7 +169,7 @@ impl<'a> Session<'a> {
     pub fn take_first_lock(&mut self) -> Result<()> {
         let path = self.store.state_file(LOCK_FILE)?;
         files::make_private_folder(&self.store.state)?;
-        let lock = fs_err::OpenOptions::new().append(true).create(true).open(&path)?.into_file();
+        let lock = fs_err::OpenOptions::new().read(true).append(true).create(true).open(&path)?.into_file();
         lock.lock().with_context(|| format!("cannot lock {}", shown(&path)))?;
         self.lock = Some(lock);
         Ok(())

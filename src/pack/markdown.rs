@@ -132,7 +132,7 @@ pub fn follow(folder: &str, target: &str) -> Option<String> {
 
 /// The path that leads from the file `from` to the file `to`.
 pub fn path_between(from: &str, to: &str) -> String {
-    pathdiff::diff_utf8_paths(to, files::split(from).0).map_or_else(|| to.into(), String::from)
+    files::between(files::split(from).0.into(), to.into()).map_or_else(|| to.into(), String::from)
 }
 
 /// The same as a link's target. Letters stay as they are, since a model opens what it reads.

@@ -15,6 +15,7 @@ mod patches;
 mod plain;
 mod plugins;
 mod private;
+mod recorded;
 mod releases;
 pub mod remote;
 mod router;
@@ -41,6 +42,7 @@ pub use offers::{Need, Offer};
 pub use patches::{Misfit, PatchConflict, Patched, Patches};
 pub use plain::Collection;
 pub use plugins::split_globs;
+pub use recorded::Recorded;
 pub use releases::Newer;
 pub use router::{Part, RouterPack, built_in_text, load_built_in};
 pub use select::{Globs, Selection};
@@ -194,6 +196,9 @@ fn load(
     cache: &FileCache,
     read_header: Option<HeaderReader>,
 ) -> Result<(Arc<Blob>, Option<HeaderFacts>), Diagnostic> {
+    if found.is_converted {
+        return load_as_committed(found, read_header);
+    }
     let (facts, bytes) = match cache.get(&found.identity) {
         Some(facts) if read_header.is_none() || facts.header.is_some() => (facts, None),
         _ => cache
@@ -207,4 +212,19 @@ fn load(
     };
     let blob = Blob::on_disk(found.real, found.identity.size, &facts, found.mode, content);
     Ok((Arc::new(blob), facts.header))
+}
+
+/// Loads a file that git has checked out with CRLF as git has it, with LF.
+fn load_as_committed(
+    found: walk::Found,
+    read_header: Option<HeaderReader>,
+) -> Result<(Arc<Blob>, Option<HeaderFacts>), Diagnostic> {
+    let read = files::read_bounded(&found.real, crate::limits::FILE_BYTES);
+    let mut bytes = read.map_err(|error| walk::unusable(&found.real, &error))?;
+    // git says of it that each carriage return is part of a line ending.
+    bytes.retain(|byte| *byte != b'\r');
+    let header = read_header.and_then(|read| read(&bytes));
+    let mut blob = Blob::in_memory(bytes);
+    (blob.mode, blob.origin) = (found.mode, Some(found.real));
+    Ok((Arc::new(blob), header))
 }

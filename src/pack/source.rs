@@ -47,7 +47,7 @@ impl PackSource {
             Some("") => ".".into(),
             Some(inside) => format!("./{inside}"),
             None if site.scope == Scope::Project => {
-                pathdiff::diff_utf8_paths(folder, &site.base).unwrap_or_else(|| folder.clone()).into()
+                files::between(&site.base, folder).unwrap_or_else(|| folder.clone()).into()
             }
             None => folder.to_string(),
         }

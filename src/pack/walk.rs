@@ -12,7 +12,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::extract::{LFS_MARK, SUBMODULE_MARK};
 use super::plugins::MANIFEST_FOLDERS;
 use super::private::{Entry, Exclusion, Rules};
-use super::{BUILD_MARKER, Copies, ENTRY_FILE, LoadOptions, SPEC_FILE};
+use super::{BUILD_MARKER, Copies, ENTRY_FILE, LoadOptions, Recorded, SPEC_FILE};
 use crate::diagnostic::{Diagnostic, fault};
 use crate::files::{self, FileCache, RealPath, join, shown};
 use crate::limits;
@@ -26,6 +26,8 @@ pub struct Found {
     pub identity: Identity,
     /// For a copy, which is no more readable than the file and the folders that it lies in.
     pub mode: Mode,
+    /// Whether git has it with LF, and has checked it out with CRLF.
+    pub is_converted: bool,
 }
 
 /// The threads that it is worth reading these files on.
@@ -90,6 +92,7 @@ pub struct Tree {
     cached_device: Option<u64>,
     pub copies: Arc<Copies>,
     around: Arc<Rules>,
+    recorded: Recorded,
     /// The folders on the way to the paths that were asked for. `None` is one that the pack does not have.
     entered: Mutex<HashMap<String, Option<Arc<Folder>>>>,
 }
@@ -105,6 +108,7 @@ impl Tree {
             open_root,
             copies: options.copies.clone(),
             around: Arc::new(Rules::around(root, options.origin)?),
+            recorded: Recorded::of(root)?,
             entered: Mutex::default(),
         })
     }
@@ -229,8 +233,8 @@ impl Walk<'_> {
         let mut entry_exclusion = None;
         if let Some((_, kind)) = entry_file {
             let (entry_path, entry_real) = (join(&path, ENTRY_FILE), real.join(ENTRY_FILE));
-            entry_exclusion = if kind.is_symlink() && !entry_real.exists() {
-                Some(why_dead(&entry_real))
+            entry_exclusion = if kind.is_symlink() && self.tree.recorded.follow(self.root, &entry_real).is_err() {
+                Some(self.why_dead(&entry_real))
             } else {
                 rules.exclusion(Entry { path: &entry_path, real: entry_real.as_str(), is_folder: false, ..as_entry })
             };
@@ -306,7 +310,8 @@ impl Walk<'_> {
                 if is_cached { self.tree.cache.listing(&identity, list)? } else { list()? },
             ))
         };
-        let (mode, entries) = read().with_context(|| format!("cannot list {}", shown(real)))?;
+        let (mode, mut entries) = read().with_context(|| format!("cannot list {}", shown(real)))?;
+        self.tree.recorded.complete(real.below(self.root).unwrap_or_default(), &mut entries);
         if self.seen.fetch_add(entries.len(), Relaxed) + entries.len() > limits::PACK_FILES {
             bail!("{} holds more than the limit of {} files", shown(self.root), limits::PACK_FILES);
         }
@@ -335,7 +340,7 @@ impl Walk<'_> {
             Some(_) if kind.is_symlink() => self.follow(folder, path, &real),
             Some(_) if kind.is_dir() => Ok(Child::Folder(real)),
             Some(_) if folder.is_installed => {
-                file(folder, path, self.tree.open_root.identity(self.inside(&real))?, real)
+                self.file(folder, path, self.tree.open_root.identity(self.inside(&real))?, real)
             }
             Some(_) => Ok(Child::Skipped),
         }
@@ -347,9 +352,16 @@ impl Walk<'_> {
 
     fn follow(&self, folder: &Folder, path: &str, link: &Utf8Path) -> io::Result<Child> {
         let refuse = |reason: String| Err(io::Error::other(reason));
-        let real = match link.canonicalize_utf8() {
+        if let Some(reason) = self.tree.recorded.why_refused(self.root, link) {
+            return if folder.is_installed {
+                refuse(format!("Windows cannot hold it: {reason}"))
+            } else {
+                Ok(Child::Skipped)
+            };
+        }
+        let real = match self.tree.recorded.follow(self.root, link) {
             Ok(real) => RealPath::already_resolved(real),
-            Err(_) => return Ok(Child::Private(why_dead(link))),
+            Err(_) => return Ok(Child::Private(self.why_dead(link))),
         };
         let identity = Identity::of(real.as_str())?;
         let is_folder = identity.kind().is_dir();
@@ -370,7 +382,7 @@ impl Walk<'_> {
             (true, false) => Ok(self.folder(real)),
             _ if !folder.is_installed || is_skill => Ok(Child::Skipped),
             (true, true) => refuse("it is a link to a folder that holds it".into()),
-            (false, _) => file(folder, path, identity, real),
+            (false, _) => self.file(folder, path, identity, real),
         }
     }
 
@@ -385,31 +397,29 @@ impl Walk<'_> {
         }
         None
     }
-}
 
-fn why_dead(link: &Utf8Path) -> Exclusion {
-    match link.read_link_utf8().unwrap_or_default().as_str() {
-        SUBMODULE_MARK => Exclusion::Submodule,
-        LFS_MARK => Exclusion::InLfs,
-        _ => Exclusion::DeadLink,
+    fn why_dead(&self, link: &Utf8Path) -> Exclusion {
+        match self.tree.recorded.target_of(self.root, link).as_deref() {
+            Some(SUBMODULE_MARK) => Exclusion::Submodule,
+            Some(LFS_MARK) => Exclusion::InLfs,
+            _ => Exclusion::DeadLink,
+        }
+    }
+
+    fn file(&self, folder: &Folder, path: &str, identity: Identity, real: RealPath) -> io::Result<Child> {
+        if !identity.kind().is_file() {
+            return Err(io::Error::other("it is not a regular file"));
+        }
+        let (recorded, inside) = (&self.tree.recorded, self.inside(&real));
+        let mode = if recorded.is_executable(inside) { Mode::EXECUTABLE } else { identity.mode_for_this_user() };
+        let (mode, is_converted) = (mode.for_a_copy().inside(folder.mode), recorded.is_converted(inside));
+        Ok(Child::File(Found { path: path.into(), real, identity, mode, is_converted }))
     }
 }
 
 /// Notepad adds `.txt` to the name that it is given.
 fn is_misnamed_entry(path: &str) -> bool {
     files::split(path).1.trim_end_matches(".txt").eq_ignore_ascii_case(ENTRY_FILE)
-}
-
-fn file(folder: &Folder, path: &str, identity: Identity, real: RealPath) -> io::Result<Child> {
-    if !identity.kind().is_file() {
-        return Err(io::Error::other("it is not a regular file"));
-    }
-    Ok(Child::File(Found {
-        path: path.into(),
-        real,
-        identity,
-        mode: identity.mode_for_this_user().for_a_copy().inside(folder.mode),
-    }))
 }
 
 pub fn unusable(path: &Utf8Path, error: &io::Error) -> Diagnostic {

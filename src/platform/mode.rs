@@ -1,8 +1,5 @@
 //! Who may read, write and run a file.
 
-use std::fs::Permissions;
-use std::os::unix::fs::PermissionsExt;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Mode(pub(super) u32);
 
@@ -42,17 +39,5 @@ impl Mode {
         let group = if other.0 & (right << 3) == 0 { 0 } else { 0o070 };
         let others = if other.0 & right == 0 { 0 } else { 0o007 };
         Self(self.0 & (0o700 | group | others))
-    }
-}
-
-impl From<Mode> for Permissions {
-    fn from(mode: Mode) -> Self {
-        Self::from_mode(mode.0)
-    }
-}
-
-impl From<Permissions> for Mode {
-    fn from(permissions: Permissions) -> Self {
-        Self(permissions.mode() & 0o7777)
     }
 }

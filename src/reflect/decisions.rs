@@ -98,7 +98,8 @@ struct Log {
 
 impl Log {
     fn for_writing(path: Utf8PathBuf) -> Result<Self> {
-        let file = fs_err::OpenOptions::new().read(true).append(true).create(true).open(&path)?.into_file();
+        let file =
+            fs_err::OpenOptions::new().read(true).write(true).create(true).truncate(false).open(&path)?.into_file();
         file.lock().with_context(|| format!("cannot lock {}", shown(&path)))?;
         Ok(Self { file, path })
     }
@@ -150,6 +151,8 @@ impl Log {
 
     fn append(&mut self, rows: &[Vec<u8>]) -> Result<()> {
         let end = self.check_last_row()?;
+        // It is not open for appending, since Windows cannot empty such a file.
+        self.file.seek(SeekFrom::End(0))?;
         // A writer that was killed may have left half a row, which must not swallow the next.
         let mut bytes = if end.is_none_or(|last| last == b'\n') { Vec::new() } else { vec![b'\n'] };
         for row in rows {

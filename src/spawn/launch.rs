@@ -93,7 +93,7 @@ impl Launch {
     pub fn scratch(&mut self) -> Result<Utf8PathBuf> {
         let folder = match self.scratch.take() {
             Some(folder) => folder,
-            None => tempfile::Builder::new().prefix("g-stack-").permissions(platform::owner_only()).tempdir()?,
+            None => platform::private_temporary_folder("g-stack-")?,
         };
         Ok(self.scratch.insert(folder).path().to_owned().try_into()?)
     }

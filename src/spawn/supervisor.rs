@@ -47,7 +47,7 @@ fn supervise(mut arguments: impl Iterator<Item = OsString>, family: &mut Family)
     if io::stdin().take(input_bytes).read_to_end(&mut input)? as u64 != input_bytes {
         return Ok(STOPPED);
     }
-    let mut child = family.start(Command::new(program).args(arguments).stdin(Stdio::piped()))?;
+    let mut child = family.start(process::command(program).args(arguments).stdin(Stdio::piped()))?;
 
     let (on_exit, ends) = mpsc::channel();
     let on_close = on_exit.clone();

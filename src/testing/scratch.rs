@@ -24,7 +24,7 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn new() -> Result<Self> {
-        let folder = tempfile::Builder::new().prefix(PREFIX).permissions(platform::owner_only()).tempdir()?;
+        let folder = platform::private_temporary_folder(PREFIX)?;
         let root = Utf8PathBuf::try_from(folder.path().canonicalize()?)?;
         let (home, project) = (root.join("home"), root.join("project"));
         fs_err::create_dir(&home)?;

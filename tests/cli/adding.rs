@@ -1,10 +1,5 @@
 //! `add` and `remove`, the forms of a source, and short names.
 
-use std::fs::File;
-use std::io::Write;
-use std::os::fd::FromRawFd;
-use std::ptr::null_mut;
-
 use crate::support::Sandbox;
 
 /// A sandbox in which github.com is the folder `../github`, and `acme/tools` there has the skills `a`, `b` and `c`.
@@ -173,7 +168,13 @@ fn a_skill_brings_the_siblings_that_it_needs() {
 }
 
 #[test]
+#[cfg(unix)]
 fn at_a_terminal_a_source_with_many_plugins_asks_which() {
+    use std::fs::File;
+    use std::io::Write;
+    use std::os::fd::FromRawFd;
+    use std::ptr::null_mut;
+
     for (answer, code, installed) in
         [("1, three\n", 0, "in-one in-three"), ("all\n", 0, "in-one in-three in-two"), ("\n", 2, "")]
     {

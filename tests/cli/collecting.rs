@@ -1,5 +1,6 @@
 //! `collect`, and the patches that it saves.
 
+#[cfg(unix)]
 use std::os::unix::fs::MetadataExt;
 
 use serde_json::json;
@@ -301,6 +302,7 @@ fn an_added_script_can_be_run_in_every_harness() {
 }
 
 #[test]
+#[cfg(unix)]
 fn an_added_file_is_no_more_readable_in_the_pack() {
     let sandbox = with_translated_items();
     sandbox.write(".pi/skills/base/own.md", "Mine.\n");

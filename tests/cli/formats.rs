@@ -78,7 +78,7 @@ fn version_1_extras_open_whole_and_newer_ones_are_left_alone() {
 fn a_projects_version_1_extras_are_no_drift_and_then_follow_the_project() {
     let sandbox = Sandbox::new();
     sandbox.run("install --project --harness claude-code,codex").ok();
-    let project = sandbox.root.join("project");
+    let project = sandbox.path("../project");
     let here = |name| String::from_utf8(sample(name)).unwrap().replace("/home/user/project", project.to_str().unwrap());
     let record =
         format!("~/.local/state/g-stack/extras/{}.json", Digest::of(project.to_str().unwrap().as_bytes()).short());

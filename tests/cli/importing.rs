@@ -607,6 +607,7 @@ fn entries_that_are_no_whole_items_and_instructions_in_subfolders_are_named() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_file_that_cannot_be_read_is_named_once_with_its_cause() {
     let sandbox = Sandbox::new();
     sandbox.write("opencode.json", [0xff]);

@@ -2,6 +2,9 @@
 //!
 //! Those marked `ignore` need more than Rust and git. `.ci/run` installs what they need and runs them.
 
+// `tests/windows` runs part of these on Windows.
+#![cfg(unix)]
+
 mod actions;
 mod adding;
 mod architecture;
@@ -74,6 +77,7 @@ mod task_output;
 mod task_sequences;
 mod task_upgrade;
 mod task_workspaces;
+mod team;
 mod testing;
 mod transcripts;
 

@@ -1,5 +1,6 @@
 //! What gstack owns holds when projects move, adapters change, teams merge and skills share a name.
 
+#[cfg(unix)]
 use std::os::unix::fs::MetadataExt;
 use std::process::Stdio;
 
@@ -285,6 +286,7 @@ fn a_pin_that_a_force_push_removed_points_to_update() {
 }
 
 #[test]
+#[cfg(unix)]
 fn no_copy_is_more_readable_than_its_source() {
     let sandbox = Sandbox::new();
     sandbox.skill("../src/a", "");

@@ -1,5 +1,6 @@
 //! Sections and entries: the parts that gstack owns of files which it shares.
 
+#[cfg(unix)]
 use std::os::unix::fs::MetadataExt;
 use std::process::Stdio;
 use std::sync::atomic::AtomicBool;
@@ -177,6 +178,7 @@ fn what_cannot_be_edited_is_named_without_quoting_the_file() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_shared_file_keeps_its_mode_its_owner_and_its_link() {
     let sandbox = with_parts();
     sandbox.write("dotfiles/settings.json", "{}");
@@ -277,6 +279,7 @@ fn no_save_by_another_program_is_lost() {
 }
 
 #[test]
+#[cfg(unix)]
 fn after_kill_9_every_shared_file_is_whole_and_the_next_run_finishes() {
     let sandbox = with_parts();
     let mut random = fastrand::Rng::with_seed(2);

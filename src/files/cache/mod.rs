@@ -15,7 +15,7 @@ use super::{
     Digest, Hasher, Hashes, Marks, PIECE_BYTES, Stamp, read_as_seen, read_bounded, read_in_pieces, write_state_with,
 };
 use crate::limits;
-use crate::platform::{Entries, FileType, Identity, file_clock_ns, without_blocking};
+use crate::platform::{Entries, FileType, IDENTITY_PROVES_CONTENT, Identity, file_clock_ns, without_blocking};
 
 /// How many bytes of a pack's files stay in memory once read, to be written without a second read.
 const KEPT_BYTES: u64 = 6 << 20;
@@ -87,6 +87,9 @@ impl FileCache {
 
     /// A cache that is missing or damaged is an empty one.
     pub fn load(path: &Utf8Path) -> Self {
+        if !IDENTITY_PROVES_CONTENT {
+            return Self::empty();
+        }
         let bytes = read_bounded(path, limits::STORED_BYTES).unwrap_or_default();
         Self::knowing(Known::parse(bytes).unwrap_or_default())
     }
@@ -180,7 +183,7 @@ impl FileCache {
             Saving::WithOtherWrites => known / 64,
             Saving::Alone => 256.max(known / 4),
         };
-        self.0.effort.load(Relaxed) > bar
+        IDENTITY_PROVES_CONTENT && self.0.effort.load(Relaxed) > bar
     }
 
     /// Saves the cache. Files that this run did not meet are dropped once there are more than `spare` of them.

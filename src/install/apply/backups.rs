@@ -1,7 +1,5 @@
 //! Saves what a run replaces and did not write, where `git clean` does not reach.
 
-use std::fs::File;
-
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -39,7 +37,7 @@ pub fn save(store: &Store, install: &Install, file: &ScopePath, from: &Utf8Path,
 fn copy_synced(from: &Utf8Path, to: &Utf8Path) -> Result<()> {
     fs_err::create_dir_all(files::split(to.as_str()).0)?;
     fs_err::copy(from, to)?;
-    File::open(to).and_then(|copy| copy.sync_all()).with_context(|| format!("cannot save {}", shown(to)))
+    crate::platform::sync(to.as_str()).with_context(|| format!("cannot save {}", shown(to)))
 }
 
 /// Moves the backups that gstack 0.1 left in the project. What cannot be moved stays where it is.

@@ -46,7 +46,7 @@ pub fn write_files(session: &Session, plan: &Plan) -> Result<()> {
         Ok(())
     })?;
     for new in new_folders.iter().filter(|new| new.staged.exists()) {
-        fs_err::rename(&new.staged, &new.destination)?;
+        files::rename(&new.staged, &new.destination)?;
     }
     Ok(())
 }

@@ -147,7 +147,8 @@ fn needs_touch_up(wanted: &Content, last: &[&Record], present: &Present) -> bool
     let Content::File(blob) = wanted else { return false };
     let (exact, mode) = (present.hashes.map(|hashes| hashes.exact), present.identity.mode());
     let has_old_endings = exact != Some(blob.hashes.exact) && last.iter().any(|record| Some(record.sha256) == exact);
-    let lost_its_execute_bit = blob.mode.is_executable() && !mode.is_executable();
+    let lost_its_execute_bit =
+        crate::platform::HAS_MODES_AND_LINKS && blob.mode.is_executable() && !mode.is_executable();
     // Some file systems show every file as executable, so a bit that gstack did not set is left alone.
     let has_old_execute_bit =
         mode.is_executable() && !blob.mode.is_executable() && last.iter().any(|record| record.executable);

@@ -103,6 +103,12 @@ impl<'a> Files<'a> {
         if let Some(known) = self.line_counts.get(path) {
             return *known;
         }
+        // On Windows a mere look at a network share signs in to its server.
+        if path.replace('\\', "/").starts_with("//")
+            && !self.folders.iter().any(|folder| Utf8Path::new(path).starts_with(folder))
+        {
+            return None;
+        }
         let mut real_paths = self.folders.iter().filter_map(|folder| folder.join(path).canonicalize_utf8().ok());
         let inside = real_paths.find(|real| self.folders.iter().any(|folder| real.starts_with(folder)));
         let count = inside.map(|real| count_lines(&real));
@@ -131,8 +137,9 @@ fn line_numbers(lines: &str) -> impl Iterator<Item = usize> {
 
 /// The path and the lines of a citation such as `src/a.rs:3-9`.
 fn split_citation(text: &str) -> Option<(&str, &str)> {
-    static CITATION: LazyLock<Regex> =
-        LazyLock::new(|| regex(r"^([^:]+?)(?::L?|#L)(\d+(?:\x20?(?:-|\xe2\x80[\x93\x94]|,)\x20?L?\d+)*)(?::\d+)?$"));
+    static CITATION: LazyLock<Regex> = LazyLock::new(|| {
+        regex(r"^((?:[A-Za-z]:[/\\])?[^:]+?)(?::L?|#L)(\d+(?:\x20?(?:-|\xe2\x80[\x93\x94]|,)\x20?L?\d+)*)(?::\d+)?$")
+    });
     let parts = CITATION.captures(text.as_bytes())?;
     Some((&text[parts.get(1)?.range()], &text[parts.get(2)?.range()]))
 }

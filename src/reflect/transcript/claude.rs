@@ -143,8 +143,7 @@ impl Format for Claude {
         let unit = |unit: u16| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric).map_or('-', char::from);
         let start: String = finder.project().as_str().encode_utf16().map(unit).take(200).collect();
         let folders = entries(&finder.folder_of(self)?.join("projects"));
-        let folders =
-            folders.filter(|folder| id.is_some() || folder.file_name().is_some_and(|name| name.starts_with(&start)));
+        let folders = folders.filter(|folder| id.is_some() || Finder::is_named_after(folder, &start));
         Ok(folders
             .flat_map(|folder| entries(&folder))
             .filter_map(|path| Session::in_file(&Claude, path.file_stem()?, &path))

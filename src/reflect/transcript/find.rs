@@ -125,7 +125,7 @@ impl<'a> Finder<'a> {
 
     fn named(&self, name: &str, formats: &[&'static dyn Format]) -> Result<Session> {
         let path = self.places.environment.current_folder.join(name);
-        if path.exists() || name.contains('/') {
+        if path.exists() || name.contains(std::path::is_separator) {
             return recognise::session_in(path, formats);
         }
         let mut found = self.candidates(formats, Some(name))?;
@@ -174,7 +174,14 @@ impl<'a> Finder<'a> {
     }
 
     pub(super) fn holds(&self, folder: &str) -> bool {
-        Utf8Path::new(folder).starts_with(self.project())
+        crate::files::is_inside_as_typed(self.project(), folder)
+    }
+
+    /// Whether a harness may have named this folder of sessions after the project. The sessions in it tell for sure.
+    pub(super) fn is_named_after(folder: &Utf8Path, start: &str) -> bool {
+        let own_start = folder.file_name().and_then(|name| name.get(..start.len()));
+        // On Windows the name follows the path as it was typed, with `c:` as well as `C:`.
+        own_start.is_some_and(|own| own.eq_ignore_ascii_case(start))
     }
 
     pub(super) fn folder_of(&self, format: &dyn Format) -> Result<Utf8PathBuf> {

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{Read, Seek};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use anyhow::{Context, Result, bail, ensure};
 use camino::Utf8Path;
@@ -129,7 +129,7 @@ pub fn export(finder: &Finder, id: &str) -> Result<tempfile::NamedTempFile> {
 
 fn run(arguments: &[&str], folder: &Utf8Path) -> Result<tempfile::NamedTempFile> {
     let mut output = tempfile::NamedTempFile::new()?;
-    let mut command = Command::new("opencode");
+    let mut command = crate::platform::process::command("opencode");
     command.args(arguments).current_dir(folder).env("PWD", folder).env("OPENCODE_DISABLE_PROJECT_CONFIG", "1");
     let ended = command.stdin(Stdio::null()).stdout(output.reopen()?).output().context("cannot run opencode")?;
     ensure!(

@@ -84,8 +84,7 @@ impl Format for Pi {
     fn candidates(&self, finder: &Finder, id: Option<&str>) -> Result<Vec<Session>> {
         let start = format!("--{}", finder.project().as_str().trim_start_matches('/').replace(['/', '\\', ':'], "-"));
         let folders = entries(&finder.folder_of(self)?.join("sessions"));
-        let folders =
-            folders.filter(|folder| id.is_some() || folder.file_name().is_some_and(|name| name.starts_with(&start)));
+        let folders = folders.filter(|folder| id.is_some() || Finder::is_named_after(folder, &start));
         let files = folders.chain(chosen_folders(finder)?).flat_map(|folder| entries(&folder));
         Ok(files.filter_map(|path| Session::in_file(&Pi, path.file_stem()?.rsplit('_').next()?, &path)).collect())
     }

@@ -209,7 +209,8 @@ fn read_message(message: &Value, reading: &mut Reading) {
 
 /// Reads the version from pi's package, since asking pi would take a second.
 fn version_before_1(pi: &Command) -> Option<String> {
-    let program = Utf8Path::new(pi.get_program().to_str()?).canonicalize_utf8().ok()?;
+    let program =
+        Utf8PathBuf::try_from(crate::platform::process::real_program(pi.get_program().as_ref()).ok()?).ok()?;
     let read = |folder: &Utf8Path| files::read_bounded(&folder.join("package.json"), limits::CONFIG_BYTES).ok();
     let package = program.ancestors().take(4).find_map(read)?;
     let package: Value = serde_json::from_slice(&package).ok()?;

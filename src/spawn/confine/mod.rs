@@ -73,7 +73,7 @@ impl Confinement {
             *path = path.canonicalize_utf8()?;
         }
         let caches = caches::prepare(user, folder, &writable).context("cannot prepare the build caches")?;
-        let scratch = tempfile::Builder::new().prefix("g-stack-").permissions(platform::owner_only()).tempdir()?;
+        let scratch = platform::private_temporary_folder("g-stack-")?;
         let root = Utf8PathBuf::try_from(scratch.path().canonicalize()?)?;
         let (temporary, state) = (root.join("tmp"), root.join("state"));
         fs_err::create_dir(&temporary)?;

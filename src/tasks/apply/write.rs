@@ -216,8 +216,8 @@ impl StagedChange<'_> {
         }
         for (new, old_path, old) in moved_folders {
             // A private folder that has moved as a whole stays private. Some file systems have no permissions to set.
-            if let (Some(made), None) = (identity(new), identity(old_path)) {
-                std::fs::set_permissions(new, made.permissions_within(&old)).ok();
+            if identity(new).is_some() && identity(old_path).is_none() {
+                platform::narrow_access(new.as_str(), &old).ok();
             }
         }
         Ok(())

@@ -1,15 +1,15 @@
 //! Fake agent CLIs: shell scripts that record how they were called and replay real output.
 
-use super::{Sandbox, repository};
+use super::{Sandbox, repository, system};
 
 pub fn sample(backend: &str, name: &str) -> String {
-    repository().join("tests/fixtures/backends").join(backend).join(name).to_str().unwrap().into()
+    system::as_text(&repository().join("tests/fixtures/backends").join(backend).join(name))
 }
 
 impl Sandbox {
     /// Puts a program on PATH that runs `body`, with the usual tools on its own PATH and `$LOG` naming a folder.
     pub fn fake(&self, name: &str, body: &str) {
-        let log = self.root.join("log");
+        let log = self.path("../log");
         std::fs::create_dir_all(&log).unwrap();
         self.script(
             &format!("../bin/{name}"),
@@ -55,6 +55,7 @@ pub fn is_running(pid: &str) -> bool {
     !state.trim_ascii().is_empty() && !state.trim_ascii().starts_with(b"Z")
 }
 
+#[cfg(unix)]
 pub fn signal(child: &std::process::Child, signal: i32) {
     // SAFETY: the child has not been waited for, so its id is still its own.
     assert_eq!(unsafe { libc::kill(child.id().cast_signed(), signal) }, 0);

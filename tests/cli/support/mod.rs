@@ -4,15 +4,21 @@ pub mod fakes;
 pub mod parts;
 pub mod plugin;
 pub mod tasks;
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod wine;
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::Write;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use serde_json::Value;
+#[cfg(unix)]
+use unix as system;
+#[cfg(windows)]
+use wine as system;
 
 pub const GSTACK: &str = env!("CARGO_BIN_EXE_gstack");
 
@@ -29,7 +35,7 @@ pub struct Sandbox {
 impl Sandbox {
     pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let root = folder.path().canonicalize().unwrap();
+        let root = system::real_folder(folder.path());
         for name in ["home", "project/.git/objects", "project/.git/refs", "tmp", "bin"] {
             fs::create_dir_all(root.join(name)).unwrap();
         }
@@ -38,11 +44,12 @@ impl Sandbox {
     }
 
     pub fn path(&self, path: &str) -> PathBuf {
-        match (path.strip_prefix("~/"), path.strip_prefix("../")) {
-            (Some(rest), _) => self.root.join("home").join(rest),
-            (_, Some(rest)) => self.root.join(rest),
-            _ => self.root.join("project").join(path),
-        }
+        let inside = match (path.strip_prefix("~/"), path.strip_prefix("../")) {
+            (Some(rest), _) => Path::new("home").join(rest),
+            (_, Some(rest)) => rest.into(),
+            _ => Path::new("project").join(path),
+        };
+        system::as_text(&self.root.join(inside)).into()
     }
 
     pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
@@ -51,34 +58,12 @@ impl Sandbox {
         fs::write(path, content).unwrap();
     }
 
-    /// Writes an executable through a child process: a file that this process holds open for writing while another
-    /// test forks cannot be run.
-    pub fn script(&self, path: &str, content: &str) {
-        self.write(path, "");
-        let mut cat = Command::new("/bin/sh")
-            .args(["-c", "cat > \"$0\""])
-            .arg(self.path(path))
-            .stdin(Stdio::piped())
-            .spawn()
-            .unwrap();
-        cat.stdin.take().unwrap().write_all(content.as_bytes()).unwrap();
-        assert!(cat.wait().unwrap().success());
-        self.chmod(path, 0o755);
-    }
-
-    pub fn chmod(&self, path: &str, mode: u32) {
-        fs::set_permissions(self.path(path), fs::Permissions::from_mode(mode)).unwrap();
-    }
-
-    pub fn link(&self, path: &str, target: impl AsRef<Path>) {
-        let path = self.path(path);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        std::os::unix::fs::symlink(target, path).unwrap();
-    }
-
     pub fn remove(&self, path: &str) {
         let path = self.path(path);
         fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path)).unwrap();
+        if cfg!(windows) {
+            fs::remove_file(path.with_added_extension("exe")).ok();
+        }
     }
 
     #[track_caller]
@@ -88,10 +73,6 @@ impl Sandbox {
 
     pub fn exists(&self, path: &str) -> bool {
         self.path(path).symlink_metadata().is_ok()
-    }
-
-    pub fn is_executable(&self, path: &str) -> bool {
-        self.path(path).metadata().unwrap().mode() & 0o100 != 0
     }
 
     /// Writes a valid skill named after its folder.
@@ -113,18 +94,13 @@ impl Sandbox {
         let root = self.path(folder);
         let files = walkdir::WalkDir::new(&root).into_iter().flatten().filter(|entry| entry.file_type().is_file());
         files
-            .map(|entry| {
-                (entry.path().strip_prefix(&root).unwrap().to_str().unwrap().into(), fs::read(entry.path()).unwrap())
-            })
+            .map(|entry| (system::as_text(entry.path().strip_prefix(&root).unwrap()), fs::read(entry.path()).unwrap()))
             .collect()
     }
 
     /// Changes if anything in the sandbox is created, removed, replaced or touched.
     pub fn fingerprint(&self) -> BTreeMap<PathBuf, (u64, u64, i64, i64)> {
-        let entry = |entry: walkdir::DirEntry| {
-            let metadata = entry.metadata().unwrap();
-            (entry.into_path(), (metadata.ino(), metadata.size(), metadata.ctime(), metadata.ctime_nsec()))
-        };
+        let entry = |entry: walkdir::DirEntry| (entry.path().to_owned(), system::stamp(&entry.metadata().unwrap()));
         walkdir::WalkDir::new(&self.root).into_iter().flatten().map(entry).collect()
     }
 
@@ -136,6 +112,8 @@ impl Sandbox {
             .env("HOME", self.root.join("home"))
             .env("PATH", self.root.join("bin"))
             .env("TMPDIR", self.root.join("tmp"));
+        #[cfg(windows)]
+        wine::prepare(self, &mut command);
         command
     }
 
@@ -245,7 +223,7 @@ impl Run {
 impl Sandbox {
     pub fn with_git() -> Self {
         let sandbox = Self::new();
-        sandbox.link("../bin/git", which::which("git").expect("the tests need git"));
+        sandbox.put_git_on_path();
         sandbox
     }
 

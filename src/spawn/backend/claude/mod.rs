@@ -22,9 +22,12 @@ const READ: &[&str] = &["--permission-mode", "dontAsk", "--tools", "Read,Grep,Gl
 const WRITE: &[&str] =
     &["--permission-mode", "acceptEdits", "--tools", "Read,Grep,Glob,Edit,Write,Bash", "--allowedTools", "Bash"];
 
-/// Where an administrator lists the only MCP servers that may run, on Linux and on macOS.
-const MANAGED_SERVERS: [&str; 2] =
-    ["/etc/claude-code/managed-mcp.json", "/Library/Application Support/ClaudeCode/managed-mcp.json"];
+/// Where an administrator lists the only MCP servers that may run, on Linux, macOS and Windows.
+const MANAGED_SERVERS: [&str; 3] = [
+    "/etc/claude-code/managed-mcp.json",
+    "/Library/Application Support/ClaudeCode/managed-mcp.json",
+    "C:/Program Files/ClaudeCode/managed-mcp.json",
+];
 
 pub struct Claude;
 
@@ -60,7 +63,7 @@ impl Backend for Claude {
         settings::merge(&mut own_settings, &provider::of_project(job)?);
         launch.has_chosen_provider = provider::is_chosen_in(&own_settings);
         if let Access::Read = job.workplace.access {
-            own_settings["permissions"] = json!({ "deny": read_denials(job) });
+            own_settings["permissions"] = json!({ "deny": read_denials(job)? });
         }
         run_headless(launch, job, &own_settings)?;
         launch
@@ -163,11 +166,23 @@ fn state_file(user: &Site) -> Result<Utf8PathBuf> {
 }
 
 /// Rules that close the private files to all three reading tools, whatever the user's own rules allow.
-fn read_denials(job: &Job) -> Vec<String> {
+fn read_denials(job: &Job) -> Result<Vec<String>> {
     let Job { workplace, .. } = job;
+    // Its rules are documented only for a path that starts at a drive.
+    if workplace.root.as_str().starts_with("//") {
+        return Err(super::refuse(workplace.root, "read the private files on the network share"));
+    }
     let mut closed = job.private_paths(&[workplace.root.into()]);
     closed.extend(private::user_state(workplace.user).filter(|state| !workplace.root.starts_with(state)));
-    closed.iter().map(|path| format!("Read(/{})", private::as_glob(path))).collect()
+    Ok(closed.iter().map(|path| format!("Read(/{})", from_the_root(&private::as_glob(path)))).collect())
+}
+
+/// A path as Claude Code matches it against a rule: `C:/Users` is `/c/Users`.
+fn from_the_root(path: &str) -> String {
+    match path.split_once(":/") {
+        Some((drive, rest)) if drive.len() == 1 && drive != "/" => format!("/{}/{rest}", drive.to_lowercase()),
+        _ => path.into(),
+    }
 }
 
 fn read_result(result: &Value, reading: &mut Reading) {

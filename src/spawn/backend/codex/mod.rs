@@ -3,6 +3,7 @@
 mod hooks;
 mod sandbox;
 
+use std::collections::BTreeSet;
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -12,6 +13,7 @@ use serde_json::Value;
 use super::{Backend, Job, Launch, Trial};
 use crate::config::{Site, read_toml};
 use crate::json::text;
+use crate::platform;
 use crate::spawn::confine::StandIn;
 use crate::spawn::reading::{Reading, State, tokens};
 use crate::spawn::report::Usage;
@@ -59,13 +61,17 @@ impl Backend for Codex {
     fn configure(&self, launch: &mut Launch, job: &Job) -> Result<()> {
         let mut settings = vec![
             // A trusted project's config can name programs to run.
-            format!("projects={{{}}}", table(job.project_folders(), r#"{trust_level="untrusted"}"#)),
+            format!("projects={{{}}}", table(trust_keys(job), r#"{trust_level="untrusted"}"#)),
             // An MCP server's tools run outside the sandbox, and only its name can switch it off.
             format!("mcp_servers={{{}}}", table(mcp_servers(job.workplace.user)?, "{enabled=false}")),
         ];
         match &launch.confinement {
             Some(confinement) => settings.extend(sandbox::writing_profile(confinement, job)),
             None => settings.extend(sandbox::read_only_profile(launch, job)?),
+        }
+        if platform::IS_WINDOWS {
+            // Its other sandbox there cannot keep a command from reading, and by default it has none.
+            settings.push(r#"windows.sandbox="elevated""#.into());
         }
         run_headless(launch, job, &settings);
         Ok(())
@@ -134,6 +140,16 @@ impl Backend for Codex {
     }
 }
 
+/// Each key under which Codex may look up whether it trusts one of the project's folders.
+fn trust_keys(job: &Job) -> BTreeSet<String> {
+    let folders = job.project_folders().map(ToString::to_string);
+    if !platform::IS_WINDOWS {
+        return folders.collect();
+    }
+    let native = folders.map(|folder| folder.replace('/', "\\"));
+    native.flat_map(|folder| [folder.to_ascii_lowercase(), folder]).collect()
+}
+
 /// The flags for the settings that every run has, then for `settings`, which win.
 fn config_flags(settings: &[String]) -> Vec<String> {
     let features = FEATURES_OFF.map(|feature| format!("features.{feature}=false"));
@@ -177,7 +193,12 @@ fn users_skills(user: &Site) -> Result<Vec<Utf8PathBuf>> {
 /// The system's config, then the user's.
 fn configs(user: &Site) -> Result<[toml::Table; 2]> {
     let home = own_folder(user)?;
-    let system = read_toml("/etc/codex/config.toml".into(), &user.boundary)?;
+    let system_folder = if platform::IS_WINDOWS {
+        user.environment.folder("ProgramData")?.unwrap_or_else(|| "C:/ProgramData".into()).join("OpenAI/Codex")
+    } else {
+        "/etc/codex".into()
+    };
+    let system = read_toml(&system_folder.join("config.toml"), &user.boundary)?;
     let own = read_toml(&home.join("config.toml"), &user.boundary)?;
     Ok([system.unwrap_or_default(), own.unwrap_or_default()])
 }

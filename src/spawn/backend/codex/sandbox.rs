@@ -52,7 +52,8 @@ pub fn writing_profile(confinement: &Confinement, job: &Job) -> [String; 4] {
 
 /// The sandbox mode `read-only` lets commands read every file and variable. A permission profile takes its place.
 pub fn read_only_profile(launch: &Launch, job: &Job) -> Result<[String; 4]> {
-    let program = Utf8PathBuf::try_from(Path::new(launch.command.get_program()).canonicalize()?)?;
+    let program =
+        Utf8PathBuf::try_from(crate::platform::process::real_program(Path::new(launch.command.get_program()))?)?;
     let package = program.ancestors().filter(|folder| folder.ends_with("node_modules")).last().or(program.parent());
     let mut needed = program_folders();
     needed.extend(package.map(Utf8Path::to_owned));
@@ -87,8 +88,9 @@ pub fn read_only_profile(launch: &Launch, job: &Job) -> Result<[String; 4]> {
 /// The folders on PATH, and those that Homebrew's links in them lead to.
 fn program_folders() -> Vec<Utf8PathBuf> {
     let mut folders = Vec::new();
-    for folder in std::env::var("PATH").unwrap_or_default().split(':').map(Utf8Path::new) {
-        folders.push(folder.into());
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    for folder in std::env::split_paths(&path).filter_map(|folder| Utf8PathBuf::try_from(folder).ok()) {
+        folders.push(folder.clone());
         if let Some(prefix) = folder.parent()
             && prefix.join("Cellar").is_dir()
         {

@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 
 use anyhow::{Context, Result, ensure};
-use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
+use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
 use super::INSTRUCTIONS;
@@ -80,7 +80,7 @@ fn leaks(first: &Utf8Path, readable: &[Utf8PathBuf]) -> Result<bool> {
 fn beside(file: &Utf8Path, import: &str) -> Utf8PathBuf {
     let mut path = Utf8PathBuf::new();
     for part in file.parent().unwrap_or(file).join(import).components() {
-        if part == Utf8Component::ParentDir {
+        if part.as_str() == ".." {
             path.pop();
         } else {
             path.push(part);

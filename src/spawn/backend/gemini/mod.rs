@@ -130,7 +130,7 @@ impl Backend for Gemini {
 
     /// Gemini CLI attaches the file that an `@path` names, past every check, unless a backslash stands before it.
     fn escape<'a>(&self, prompt: &'a [u8], workplace: Workplace) -> Cow<'a, [u8]> {
-        let mention = crate::text::regex(r#"\\?@([^\s@/:\#,;!?()\[\]{}"'`\\]*)([/"\\]?)"#);
+        let mention = crate::text::regex(r#"\\?@([^\s@/:\#,;!?()\[\]{}"'`\\]*)([/"\\:]?)"#);
         mention.replace_all(prompt, |found: &regex::bytes::Captures| {
             let first_name = String::from_utf8_lossy(&found[1]);
             let exists = |name: &str| !name.is_empty() && workplace.root.join(name).symlink_metadata().is_ok();
@@ -138,7 +138,8 @@ impl Backend for Gemini {
                 || exists(first_name.trim_end_matches('.'))
                 || ["~", "file"].contains(&&*first_name)
                 || &found[2] == b"\\"
-                || (first_name.is_empty() && !found[2].is_empty());
+                || (crate::platform::IS_WINDOWS && first_name.len() == 1 && &found[2] == b":")
+                || (first_name.is_empty() && matches!(&found[2], b"/" | b"\""));
             if is_path && !found[0].starts_with(b"\\") { [b"\\", &found[0]].concat() } else { found[0].to_vec() }
         })
     }
@@ -247,7 +248,14 @@ fn hook_names(user_settings: &Value) -> Vec<&str> {
 fn guard_hooks(script: &Utf8Path, user_settings: &Value) -> Result<Value> {
     let disabled = hook_names(user_settings);
     // Exit code 2 blocks the tool, so a guard that cannot start lets nothing through.
-    let command = format!("node {} || exit 2", shlex::try_quote(script.as_str())?);
+    let command = if crate::platform::IS_WINDOWS {
+        // There it runs in PowerShell, which ends a quoted text at a curly quote too, unless that is doubled.
+        let quotes = ["'", "\u{2018}", "\u{2019}", "\u{201a}", "\u{201b}"];
+        let script = quotes.iter().fold(script.to_string(), |text, quote| text.replace(quote, &quote.repeat(2)));
+        format!("try {{ node '{script}' }} catch {{ exit 2 }}; if ($LASTEXITCODE -ne 0) {{ exit 2 }}")
+    } else {
+        format!("node {} || exit 2", shlex::try_quote(script.as_str())?)
+    };
     let on = |tools: &str| json!([{ "matcher": tools, "hooks": [{ "type": "command", "command": command }] }]);
     Ok(json!({
         "hooksConfig": { "enabled": true, "disabled": disabled },

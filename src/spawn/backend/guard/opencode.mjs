@@ -11,7 +11,7 @@ export default async function () {
     },
     /** @type {(call: { tool: string }, result: { output: string }) => Promise<void>} */
     "tool.execute.after": async ({ tool }, result) => {
-      if (tool === "grep") result.output = withoutPrivateFiles(result.output, /^(\/.*):$/, "/");
+      if (tool === "grep") result.output = withoutPrivateFiles(result.output, /^((?:[/\\]|[a-z]:).*):$/i, "/");
     },
   };
 }

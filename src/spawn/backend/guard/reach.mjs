@@ -1,12 +1,12 @@
 // Written by gstack. Tells what a read-only subagent's tools may reach, from the reach.json beside this file.
 import { readFileSync, realpathSync, statSync } from "node:fs";
-import { dirname, resolve, sep } from "node:path";
+import { dirname, join, parse, resolve, sep } from "node:path";
 
 /** @type {{ folder: string, readable: string[], private: string[] }} */
 const REACH = JSON.parse(readFileSync(new URL("reach.json", import.meta.url), "utf8"));
 
 /** @type {(folder: string, path: string) => boolean} */
-const holds = (folder, path) => (path + sep).startsWith(folder.endsWith(sep) ? folder : folder + sep);
+const holds = (folder, path) => join(path, sep).startsWith(join(folder, sep));
 
 /**
  * Letter case is ignored, as some file systems ignore it.
@@ -22,7 +22,11 @@ export function isPrivate(path) {
  * @returns {string}
  */
 export function allowed(path) {
-  const real = realpathSync(resolve(REACH.folder, path));
+  const named = resolve(REACH.folder, path);
+  // On Windows a mere look at a network share signs in to its server.
+  const isOnKnownDisk = REACH.readable.some((open) => holds(parse(open).root.toLowerCase(), named.toLowerCase()));
+  // Only the system's own call sees through the short names of Windows, such as `ENV~1`.
+  const real = isOnKnownDisk ? realpathSync.native(named) : named;
   if (!REACH.readable.some((open) => holds(open, real))) {
     throw new Error(`${path} leads outside the project, and cannot be read`);
   }

@@ -1,17 +1,17 @@
-//! File identity, folders and permissions.
+//! File identity, and folders.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::OpenOptions;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 
 pub use rustix::fs::FileType;
 use rustix::fs::{AtFlags, CWD, OFlags, Stat};
 use serde::{Deserialize, Serialize};
 
-use super::Mode;
+use crate::platform::Mode;
 
 /// What the file system says of a file. Any write changes it: nothing can set the change time back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -70,15 +70,6 @@ impl Identity {
     /// Its user and its group.
     pub fn owner(&self) -> (u32, u32) {
         self.owner
-    }
-
-    pub fn permissions(&self) -> std::fs::Permissions {
-        std::fs::Permissions::from_mode(self.mode & 0o7777)
-    }
-
-    /// Its permissions, less any access that `other` denies.
-    pub fn permissions_within(&self, other: &Self) -> std::fs::Permissions {
-        std::fs::Permissions::from_mode(self.mode & (other.mode | 0o7000) & 0o7777)
     }
 
     pub fn is_executable(&self) -> bool {
@@ -173,10 +164,6 @@ impl OpenFolder {
     pub fn identity(&self, path: impl AsRef<OsStr>) -> io::Result<Identity> {
         Ok(rustix::fs::statat(&self.0, path.as_ref(), AtFlags::SYMLINK_NOFOLLOW)?.into())
     }
-}
-
-pub fn owner_only() -> std::fs::Permissions {
-    std::fs::Permissions::from_mode(0o700)
 }
 
 /// Options that open a named pipe without waiting for its other end.

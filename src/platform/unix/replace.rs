@@ -7,7 +7,8 @@ use std::os::unix::fs::OpenOptionsExt;
 use rustix::fs::{CWD, RenameFlags};
 use rustix::io::Errno;
 
-use super::{Identity, Mode};
+use super::Identity;
+use crate::platform::Mode;
 
 /// Creates a file that must not exist yet, with `mode` less the umask.
 pub fn create_new(path: &str, mode: Mode) -> io::Result<File> {
@@ -15,13 +16,18 @@ pub fn create_new(path: &str, mode: Mode) -> io::Result<File> {
 }
 
 /// Gives a file the owner and group of `old`, as far as this user may. Only root can give a file away.
-pub fn give_owner_of(file: &File, old: &Identity) -> io::Result<()> {
+pub fn give_owner_of((file, _): (&File, &str), (old, _): (&Identity, &str)) -> io::Result<()> {
     let (user, group) = old.owner();
     if Identity::of_open(file)?.owner() != (user, group) {
         std::os::unix::fs::fchown(file, None, Some(group)).ok();
         std::os::unix::fs::fchown(file, Some(user), None).ok();
     }
     Ok(())
+}
+
+/// Renames a file or a folder. A file replaces the one at `to`.
+pub fn rename(from: &str, to: &str) -> io::Result<()> {
+    std::fs::rename(from, to)
 }
 
 /// Exchanges two files in one step. Network file systems answer [`io::ErrorKind::Unsupported`].
@@ -66,4 +72,9 @@ pub fn is_open_for_writing(path: &str) -> bool {
 #[cfg(not(target_os = "linux"))]
 pub fn is_open_for_writing(_path: &str) -> bool {
     false
+}
+
+/// Makes the bytes of a file outlast a power cut.
+pub fn sync(path: &str) -> io::Result<()> {
+    File::open(path)?.sync_all()
 }

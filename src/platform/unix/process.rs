@@ -159,3 +159,13 @@ fn reap() -> bool {
 pub fn own_program() -> std::io::Result<std::path::PathBuf> {
     if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
 }
+
+/// The file that a program on PATH stands for: the script or the binary in its package.
+pub fn real_program(program: &std::path::Path) -> io::Result<std::path::PathBuf> {
+    program.canonicalize()
+}
+
+/// A command that starts a program, given by its name on PATH or by its path.
+pub fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
+    Command::new(program)
+}

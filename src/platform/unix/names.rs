@@ -1,11 +1,29 @@
-//! Files whose names need not be UTF-8.
+//! How files, drives and variables are named.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::Metadata;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+/// A path below which nobody can put a file.
+pub const NOWHERE: &str = "/dev/null";
+
+/// With its links resolved.
+pub fn current_folder() -> io::Result<PathBuf> {
+    std::env::current_dir()
+}
+
+/// Whether `folder` is only the letter of a drive, as in `C:`.
+pub fn is_drive(_folder: &str) -> bool {
+    false
+}
+
+/// The same for all spellings of one variable's name.
+pub fn variable_key(name: OsString) -> OsString {
+    name
+}
 
 pub fn path_from_bytes(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
