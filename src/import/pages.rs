@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use super::scan::{Decoded, Scan, drop_keys, refuse_credentials, whole_file};
 use super::{agent, command};
 use crate::adapter::pages::RuleFiles;
+use crate::config::parse_toml;
 use crate::files::{Blob, RelPath};
 use crate::install::unmanaged::Spot;
 use crate::originals::{Place, Role};
@@ -104,8 +105,8 @@ fn decode(spot: &Spot, page: Page, text: String, blob: &Blob) -> Result<Decoded>
 }
 
 fn read_toml(written: &str, text_key: &str, name: &str) -> Result<Page> {
-    let values: Values = toml::from_str(text::without_bom(written))
-        .map_err(|error| anyhow::anyhow!("it is not valid TOML: {}", error.message()))?;
+    let values: Values = parse_toml("it", written.as_bytes())
+        .map_err(|fault| anyhow::anyhow!("it is not valid TOML in line {}: {}", fault.position().0, fault.message))?;
     Page::from_table(values, text_key, name)
 }
 

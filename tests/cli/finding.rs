@@ -319,6 +319,12 @@ fn bad_input_names_its_item_and_the_skip_that_installs_the_rest() {
             "write `preToolUse` as `PreToolUse`",
             "two/hooks/hooks.json",
         ),
+        (
+            "two/hooks/hooks.json",
+            r#"{"hooks": {"PreToolUse": [{"matcher": ["Bash"], "hooks": [{"command": "guard"}]}]}}"#,
+            "a `matcher` of `PreToolUse` is not one text",
+            "two/hooks/hooks.json",
+        ),
         ("two/hooks/hooks.json", "{", "is not valid JSON", "two/hooks/hooks.json"),
         (
             "two/hooks/hooks.json",

@@ -637,3 +637,12 @@ fn imports_that_start_together_write_each_item_once() {
     assert_eq!(sandbox.json_in_pack("hooks/hooks.json"), hook);
     assert_eq!(sandbox.run("import --project").ok().stdout, "Nothing new for .g-stack/pack.\n");
 }
+
+#[test]
+fn a_page_that_is_not_toml_is_left_out_with_its_line() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".gemini/commands/good.toml", "prompt = 'Go'\n");
+    sandbox.write(".gemini/commands/bad.toml", "\u{feff}description = 'Bad'\r\nprompt = Go\r\n");
+    sandbox.run("import --project").says("it is not valid TOML in line 2: ");
+    assert_eq!(Vec::from_iter(sandbox.files(PACK).into_keys()), ["commands/good.md", "pack.toml"]);
+}

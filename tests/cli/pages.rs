@@ -265,3 +265,29 @@ fn a_block_of_shell_commands_becomes_a_step() {
     let expected = "Start $ARGUMENTS.\n\nRun this first, and use its output here:\n\n```sh\ndate\n```\n";
     assert_eq!(sandbox.read(".pi/prompts/a.md"), expected);
 }
+
+#[test]
+fn a_limit_counts_in_any_letter_case() {
+    let installed = |path: &str, text: String| {
+        let sandbox = Sandbox::with_kit(&[(path, &text)]);
+        sandbox.install_kit(FIVE, "--trust").ok();
+        let mut files = sandbox.files("");
+        files.retain(|name, _| !name.starts_with(".g-stack/") && !name.contains("g-stack/plugins/"));
+        Vec::from_iter(files.into_iter().map(|(name, bytes)| (name, String::from_utf8(bytes).unwrap())))
+    };
+    let agent = |line: &str| installed("agents/a.md", format!("---\nname: a\ndescription: A\n{line}\n---\nBody\n"));
+    for (typed, right) in [
+        ("Tools: Read", "tools: Read"),
+        ("TOOLS:\n  - Read", "tools:\n  - Read"),
+        ("DisallowedTools: Bash", "disallowedTools: Bash"),
+        ("readOnly: true", "readonly: true"),
+        ("permissionmode: plan", "permissionMode: plan"),
+    ] {
+        assert_eq!(agent(typed), agent(right), "{typed}");
+    }
+    let hook = |key: &str| {
+        let group = format!(r#"{{"{key}": "Bash", "hooks": [{{"command": "guard"}}]}}"#);
+        installed("hooks/hooks.json", format!(r#"{{"hooks": {{"PreToolUse": [{group}]}}}}"#))
+    };
+    assert_eq!(hook("Matcher"), hook("matcher"));
+}

@@ -91,6 +91,26 @@ impl Header {
         text + comments
     }
 
+    /// The header with each of these top-level keys in its right letter case, unless it has the key in that case too.
+    pub fn with_letter_case_of(mut self, keys: &[&str]) -> Self {
+        for key in keys {
+            if self.values.contains_key(*key) {
+                continue;
+            }
+            let Some(written) = self.values.keys().filter(|written| written.eq_ignore_ascii_case(key)).max().cloned()
+            else {
+                continue;
+            };
+            if let Some(entry) = self.entry(&written) {
+                self.text.replace_range(entry.key, key);
+            }
+            if let Some(value) = self.values.remove(&written) {
+                self.values.insert(key.to_string(), value);
+            }
+        }
+        self
+    }
+
     /// The header without its flaws, and with these top-level keys set. Each value is YAML on one line.
     pub fn with_values(&self, values: &[(&str, String)]) -> String {
         let repaired = self.repaired();

@@ -71,7 +71,7 @@ pub fn server(server: &Value) -> Value {
 }
 
 /// `None` for an event that has no counterpart.
-pub fn hook(event: &str, entry: &Value) -> Option<Hook> {
+pub fn hook(event: &str, matcher: Option<&str>, entry: &Value) -> Option<Hook> {
     let (_, event) = EVENTS.iter().find(|(cursors, _)| *cursors == event)?;
     let mut handler = Map::new();
     for key in ["type", "command", "prompt", "timeout"] {
@@ -85,6 +85,6 @@ pub fn hook(event: &str, entry: &Value) -> Option<Hook> {
         "Write" => "Edit|Write",
         other => other,
     };
-    let matcher = entry["matcher"].as_str().map(|matcher| matcher.split('|').map(tool).collect::<Vec<_>>().join("|"));
+    let matcher = matcher.map(|matcher| matcher.split('|').map(tool).collect::<Vec<_>>().join("|"));
     Some(Hook { event: (*event).into(), matcher, handler: handler.into(), number: 0 })
 }

@@ -86,10 +86,9 @@ fn read_table(events: &Value, tree: &Tree, spec: &PluginSpec) -> Result<Table, S
             return Err(format!("`{event}` is not an event with a list of hooks"));
         }
         for group in json::items(groups) {
-            limits::require("a matcher", json::text(&group["matcher"]).len(), limits::PATTERN_BYTES)
-                .map_err(|error| error.to_string())?;
+            let matcher = matcher_of(event, group)?;
             if event.starts_with(|c: char| c.is_ascii_lowercase()) {
-                match cursor::hook(event, group) {
+                match cursor::hook(event, matcher, group) {
                     Some(hook) if group["hooks"].is_array() => {
                         return Err(format!("with a list of `hooks`, write `{event}` as `{}`", hook.event));
                     }
@@ -106,11 +105,10 @@ fn read_table(events: &Value, tree: &Tree, spec: &PluginSpec) -> Result<Table, S
             if !group["hooks"].is_array() {
                 return Err(format!("an entry of `{event}` has no list of `hooks`"));
             }
-            let matcher = group["matcher"].as_str().map(String::from);
             for handler in json::items(&group["hooks"]) {
                 // Each hook has a copy of the matcher, so they are counted before they fill the memory.
                 limits::require_entries(table.hooks.len() + 1).map_err(|error| error.to_string())?;
-                let (event, matcher, handler) = (event.clone(), matcher.clone(), handler.clone());
+                let (event, matcher, handler) = (event.clone(), matcher.map(String::from), handler.clone());
                 table.hooks.push(Hook { event, matcher, handler, number: 0 });
             }
         }
@@ -127,6 +125,20 @@ fn read_table(events: &Value, tree: &Tree, spec: &PluginSpec) -> Result<Table, S
         }
     }
     Ok(table)
+}
+
+/// A hook with no matcher runs for every tool, so one that is mistyped must not pass for none.
+fn matcher_of<'a>(event: &str, group: &'a Value) -> Result<Option<&'a str>, String> {
+    let mut keys = group.as_object().into_iter().flatten();
+    let in_any_case = keys.find(|(key, _)| key.eq_ignore_ascii_case("matcher")).map(|(_, value)| value);
+    match group.get("matcher").or(in_any_case) {
+        None | Some(Value::Null) => Ok(None),
+        Some(Value::String(matcher)) => {
+            limits::require("a matcher", matcher.len(), limits::PATTERN_BYTES).map_err(|error| error.to_string())?;
+            Ok(Some(matcher))
+        }
+        Some(_) => Err(format!("a `matcher` of `{event}` is not one text, such as \"Edit|Write\"")),
+    }
 }
 
 /// The files and folders directly in the plugin's folder that a command's paths start with.

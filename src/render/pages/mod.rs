@@ -28,6 +28,8 @@ use crate::{error, text};
 const DESCRIPTION_BYTES: usize = 200;
 /// Where a description is cut when its item becomes a skill, since harnesses limit a skill's.
 const SKILL_DESCRIPTION_BYTES: usize = 1000;
+/// Harnesses ignore these keys in another letter case, which would let a subagent do more than its author meant.
+const LIMITING_KEYS: [&str; 5] = ["tools", "disallowedTools", "disallowed-tools", "readonly", "permissionMode"];
 
 pub fn place(scene: Scene, references: &mut References, output: &mut Output) -> Result<()> {
     // Most packs have only skills, and may have thousands of them.
@@ -81,7 +83,7 @@ impl<'a> ItemPage<'a> {
         let rewritten = references.rewritten(blob, &place)?;
         let bytes = rewritten.bytes()?;
         let text = error::require_text(shown(&path), &bytes)?;
-        let header = Header::parse(shown(&path), &bytes)?;
+        let header = Header::parse(shown(&path), &bytes)?.with_letter_case_of(&LIMITING_KEYS);
         let mut values = header.to_json();
         values.retain(|_, value| !value.is_null());
         // People write `[file]` for a hint, which YAML reads as a list.
