@@ -3,15 +3,17 @@
 //! A pack's files lie in `TREE/NAME/`, where `TREE` is git's hash of them. The file `commits/SOURCE/COMMIT` says which
 //! tree a fetched commit has.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
 use tempfile::TempDir;
 
-use super::Effect;
+use super::{Effect, seal};
 use crate::config::Site;
+use crate::error::hinted;
 use crate::files::{self, Digest};
 use crate::pack::Transfer;
 use crate::pack::remote::{Remote, is_object_id};
@@ -20,6 +22,10 @@ use crate::{limits, platform};
 const FOLDER: &str = "git";
 /// Removing a file mostly waits for the disk, so more threads than cores pay off.
 const REMOVING_THREADS: usize = 8;
+/// The names of the folders that a run works in start with this.
+const WORKING: &str = "fetch-";
+/// A working folder that is older than this was left by a run that was killed.
+const LONGEST_FETCH: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// A clone shares the original's scratch folder.
 #[derive(Clone)]
@@ -28,6 +34,8 @@ pub struct GitCache {
     /// A run that only reads uses what the cache has, and puts anything new into `scratch`.
     pub effect: Effect,
     scratch: Arc<Mutex<Option<Scratch>>>,
+    /// The trees that this run uses without having looked at their seals, each with its folder.
+    unchecked: Arc<Mutex<Vec<(String, Utf8PathBuf)>>>,
 }
 
 /// One commit of a pack.
@@ -41,12 +49,45 @@ pub struct Fetched {
 
 impl GitCache {
     pub fn new(user: &Site, effect: Effect) -> Self {
-        Self { user: user.clone(), effect, scratch: Arc::default() }
+        Self { user: user.clone(), effect, scratch: Arc::default(), unchecked: Arc::default() }
     }
 
-    /// The folder with this tree of the pack, if the cache has it.
+    /// Whether this user can write to the cache, which a sandbox or a read-only home forbids.
+    pub fn is_writable(user: &Site) -> bool {
+        user.make_state(FOLDER).is_ok_and(|folder| tempfile::tempfile_in(folder).is_ok())
+    }
+
+    /// The folder with this tree of the pack, if the cache has it. Most runs change nothing, so its seal is left for
+    /// [`Self::remove_damaged`].
     pub fn find_tree(&self, remote: &Remote, tree: &str) -> Result<Option<Utf8PathBuf>> {
-        self.find(&place_of(remote, tree))
+        let folder = self.find(&place_of(remote, tree))?;
+        self.unchecked().extend(folder.clone().map(|folder| (tree.into(), folder)));
+        Ok(folder)
+    }
+
+    /// Removes each folder from [`Self::find_tree`] that is not as it was made, and says whether there was one.
+    /// A run that only reads fails instead.
+    pub fn remove_damaged(&self) -> Result<bool> {
+        let mut damaged = std::mem::take(&mut *self.unchecked());
+        damaged.retain(|(_, folder)| !seal::is_intact(folder));
+        for (tree, folder) in &damaged {
+            if self.effect == Effect::ReadOnly {
+                return Err(hinted(
+                    format!("the cached pack in {folder} is damaged"),
+                    "`gstack install` fetches it again",
+                ));
+            }
+            // The names of its patched copies start with the tree's.
+            let home = self.user.state(FOLDER)?;
+            for copy in files::entries(&home).filter(|copy| files::split(copy.as_str()).1.starts_with(tree)) {
+                fs_err::remove_dir_all(copy)?;
+            }
+        }
+        Ok(!damaged.is_empty())
+    }
+
+    fn unchecked(&self) -> MutexGuard<'_, Vec<(String, Utf8PathBuf)>> {
+        self.unchecked.lock().expect("no thread panics while it holds the lock")
     }
 
     /// The commit that the pack's revision stands for now. It is downloaded only if the cache lacks it.
@@ -64,22 +105,24 @@ impl GitCache {
         if known.is_empty() {
             return Ok(None);
         }
-        let newest = match known.iter().find(|commit| remote.is_fixed_at(commit)) {
-            Some(commit) => Some(commit.clone()),
-            None => remote.newest_commit(transfer)?,
-        };
+        // A part of a hash may be the name of a branch too.
+        let by_hash = known.iter().find(|commit| remote.is_fixed_at(commit)).cloned();
+        let newest =
+            if is_object_id(remote.rev_or_head()) { by_hash } else { remote.newest_commit(transfer)?.or(by_hash) };
         let Some(commit) = newest.filter(|commit| known.contains(commit)) else { return Ok(None) };
         // A damaged record only costs a download.
         let tree = files::read_text(&records.join(&commit), limits::CONFIG_BYTES).unwrap_or_default();
         if !is_object_id(&tree) {
             return Ok(None);
         }
-        Ok(self.find_tree(remote, &tree)?.map(|folder| Fetched { commit, tree, folder }))
+        Ok(self.find_intact(&place_of(remote, &tree))?.map(|folder| Fetched { commit, tree, folder }))
     }
 
     /// Downloads a branch, a tag or a commit, and keeps the pack's files.
     pub fn download(&self, remote: &Remote, rev: &str, transfer: Transfer) -> Result<Fetched> {
-        let repository = tempfile::Builder::new().prefix("fetch-").tempdir_in(self.folder_to_write()?)?;
+        let home = self.folder_to_write()?;
+        remove_litter(&home);
+        let repository = tempfile::Builder::new().prefix(WORKING).tempdir_in(home)?;
         let download = remote.download(rev, repository.path().try_into()?, transfer)?;
         let folder = self.find_or_make(&place_of(remote, &download.tree), |folder| download.write_files(folder))?;
         if self.effect == Effect::Write {
@@ -90,16 +133,16 @@ impl GitCache {
 
     /// The folder at `place` in the cache, links resolved. If it is missing, `make` creates it out of other runs' sight.
     pub fn find_or_make(&self, place: &str, make: impl FnOnce(&Utf8Path) -> Result<()>) -> Result<Utf8PathBuf> {
-        if let Some(cached) = self.find(place)? {
+        if let Some(cached) = self.find_intact(place)? {
             return Ok(cached);
         }
         let home = self.folder_to_write()?;
         let folder = home.join(place);
         if !folder.is_dir() {
-            let stage = tempfile::Builder::new().prefix("new-").tempdir_in(&home)?;
+            let stage = tempfile::Builder::new().prefix(WORKING).tempdir_in(&home)?;
             let staged = <&Utf8Path>::try_from(stage.path())?.join("files");
             make(&staged)?;
-            fs_err::create_dir_all(files::split(folder.as_str()).0)?;
+            seal::write(&folder, &staged)?;
             // Another run may have got there first, with the same files.
             if let Err(error) = files::rename(&staged, &folder)
                 && !folder.is_dir()
@@ -113,6 +156,18 @@ impl GitCache {
     fn find(&self, place: &str) -> Result<Option<Utf8PathBuf>> {
         let folder = self.user.state(FOLDER)?.join(place);
         if folder.is_dir() { Ok(Some(files::resolve(&folder)?)) } else { Ok(None) }
+    }
+
+    /// A run that writes makes room for a new copy of a damaged folder.
+    fn find_intact(&self, place: &str) -> Result<Option<Utf8PathBuf>> {
+        let Some(folder) = self.find(place)? else { return Ok(None) };
+        if seal::is_intact(&folder) {
+            return Ok(Some(folder));
+        }
+        if self.effect == Effect::Write {
+            fs_err::remove_dir_all(self.user.state(FOLDER)?.join(place))?;
+        }
+        Ok(None)
     }
 
     fn commit_records(&self, remote: &Remote) -> Result<Utf8PathBuf> {
@@ -135,6 +190,16 @@ impl GitCache {
 /// The folder is named for the pack, since a skill at the pack's root may take its name from there.
 fn place_of(remote: &Remote, tree: &str) -> String {
     format!("{tree}/{}", remote.short_name())
+}
+
+/// Litter only takes room, so a failure to remove it fails nothing.
+fn remove_litter(home: &Utf8Path) {
+    for folder in files::entries(home).filter(|folder| files::split(folder.as_str()).1.starts_with(WORKING)) {
+        let changed = folder.symlink_metadata().and_then(|about| about.modified());
+        if changed.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > LONGEST_FETCH)) {
+            std::fs::remove_dir_all(folder).ok();
+        }
+    }
 }
 
 /// A temporary folder that only this user can enter, since a repository may be private.

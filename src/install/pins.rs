@@ -55,7 +55,7 @@ pub struct Pins {
     /// The pins that this run has used, each with the pack's folder.
     used: Vec<(Pin, Utf8PathBuf)>,
     scope: Scope,
-    pub(super) cache: GitCache,
+    pub cache: GitCache,
 }
 
 impl Pins {
@@ -96,6 +96,8 @@ impl Pins {
     /// Takes over what an earlier part of the run has fetched, and where it fetches to, so that nothing is fetched twice.
     pub fn continue_from(&mut self, earlier: &Self) {
         self.used = earlier.used.clone();
+        // A damaged folder may have been removed since.
+        self.used.retain(|(_, folder)| folder.is_dir());
         self.cache = earlier.cache.clone();
     }
 

@@ -15,9 +15,10 @@ use crate::adapter::Adapter;
 use crate::check::cost::Size;
 use crate::check::every_turn;
 use crate::config::{PackConfig, Scope};
+use crate::install::git_cache::GitCache;
 use crate::install::unmanaged::{self, Unmanaged};
 use crate::install::{Effect, Reason};
-use crate::pack::{Content, Kind, Offer, Pack};
+use crate::pack::{Content, Kind, Offer, Pack, PackSource};
 use crate::render::{self, Setting};
 
 /// What `list` prints with `--json`.
@@ -126,7 +127,8 @@ pub fn offered(context: &Context, text: &str) -> Result<Listing> {
     let source = known.source(text)?;
     let id = source.id(context.site());
     // What is fetched stays in the cache, since `add` most often follows.
-    let mut pins = context.pins(Effect::Write)?;
+    let is_kept = matches!(source, PackSource::Git(_)) && GitCache::is_writable(&context.places.user);
+    let mut pins = context.pins(if is_kept { Effect::Write } else { Effect::ReadOnly })?;
     let mut pack = load_alone(context, &mut pins, &source, &PackConfig::default())?;
     let mut notes = std::mem::take(&mut pack.notes);
     notes.extend(pack.faults.drain(..).map(|fault| fault.one_line()));

@@ -10,8 +10,11 @@ use super::select::select;
 use super::{Context, Operation, Request};
 use crate::files::{Changed, Digest, shown};
 use crate::install::consent::{self, Trust, Unapproved};
+use crate::install::git_cache::GitCache;
 use crate::install::pins::{Pinning, Pins};
-use crate::install::{self, Action, Applied, Effect, Install, Ledger, Plan, Session, Store, Supply, Target, diff};
+use crate::install::{
+    self, Action, Applied, Effect, Install, Ledger, Plan, Session, Step, Store, Supply, Target, diff,
+};
 
 /// How often a run plans again because somebody else changed one of its files.
 const ATTEMPTS: usize = 20;
@@ -38,18 +41,33 @@ pub fn sync<'a>(context: &'a Context, request: &Request) -> Result<Outcome<'a>> 
         if let Some(fetched) = &request.fetched {
             pins.continue_from(fetched);
         }
+        let cache = pins.cache.clone();
 
         let selected = select(context, request, &session.store, &ledger)?;
-        let loaded = load(context, &session, &ledger, &mut pins, selected)?;
-        let rendered = render(context, request, &session.store, &ledger, loaded)?;
+        let loaded = load(context, &session, &ledger, &mut pins, selected);
+        let rendered = match loaded.and_then(|loaded| render(context, request, &session.store, &ledger, loaded)) {
+            Ok(rendered) => rendered,
+            Err(error) => {
+                refetch_if_damaged(&cache)?;
+                return Err(error);
+            }
+        };
         let unapproved = unapproved(context, request, &rendered.targets)?;
         let mut plan = Plan::new(&session, ledger, pins, rendered.targets, request.on_conflict, &unapproved)?;
+        if plan.steps.iter().any(Step::is_drift) || plan.targets.iter().any(|target| target.output.items.is_empty()) {
+            refetch_if_damaged(&cache)?;
+        }
         merge(context, request, &session, &mut plan)?;
         ask_for_consent(context, request, &plan, &mut asked)?;
         let outcome = apply(&mut session, request, plan, applied)?;
 
         Ok(Outcome { notes: rendered.notes, pack_notes: rendered.pack_notes, ..outcome })
     })
+}
+
+/// Fails with [`Changed`] if the cause of a change or an error may be a damaged copy of a git pack, which is then fetched again.
+fn refetch_if_damaged(cache: &GitCache) -> Result<()> {
+    if cache.remove_damaged()? { Err(Changed.into()) } else { Ok(()) }
 }
 
 /// Merges the user's edits with the packs' changes, if the request asks for that.

@@ -1,6 +1,6 @@
 //! Fetches a git pack without running anything of it.
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::extract::extract;
@@ -35,8 +35,10 @@ impl Remote {
         };
         let commit = repository.object_id(&format!("{name}^{{commit}}")).ok_or_else(|| NoSuchRevision(rev.into()))?;
         let path = self.path.as_deref().unwrap_or_default();
-        let tree =
-            repository.tree_at(&commit, path).with_context(|| format!("it has no folder `{path}` at {commit}"))?;
+        let Some(tree) = repository.tree_at(&commit, path) else {
+            let way_out = if path.contains('@') { "; a revision follows a `#`, not an `@`" } else { "" };
+            bail!("it has no folder `{path}` at {commit}{way_out}");
+        };
         Ok(Download { repository, commit, tree })
     }
 }

@@ -138,6 +138,7 @@ fn what_is_wrong_with_a_source_is_named() {
         ("rev = \"nope\"", "no branch, tag or commit `nope`"),
         ("rev = \"--upload-pack=x\"", "is no branch"),
         ("path = \"nope\"", "no folder `nope`"),
+        ("path = \"kit@v1\"", "a revision follows a `#`, not an `@`"),
         ("path = \"../..\"", "stays inside"),
     ] {
         declare(&sandbox, more);
@@ -337,4 +338,60 @@ fn every_file_of_a_large_pack_is_fetched_whole() {
     sandbox.commit("../remote");
     sandbox.run("install").ok();
     assert!(sandbox.files(".pi/skills") == sandbox.files("../remote/skills"));
+}
+
+#[test]
+fn a_cached_pack_that_has_lost_files_is_fetched_again() {
+    type Damage = fn(&Sandbox, &str);
+    let damages: [Damage; 3] = [
+        |sandbox, tree| sandbox.write(&format!("{tree}/skills/a/notes.md"), ""),
+        |sandbox, tree| sandbox.remove(&format!("{tree}/skills/a/SKILL.md")),
+        // A cleaner takes every file, and leaves the folders.
+        |sandbox, tree| sandbox.files(tree).keys().for_each(|file| sandbox.remove(&format!("{tree}/{file}"))),
+    ];
+    for line in ["install --locked", "update", "install --harness gemini"] {
+        for damage in damages {
+            let (sandbox, _) = declared();
+            sandbox.write("../remote/skills/a/notes.md", "Notes.\n");
+            sandbox.commit("../remote");
+            sandbox.run("install").ok();
+            let (installed, tree) = (sandbox.files(".pi"), sandbox.git("../remote", "rev-parse HEAD:skills"));
+            damage(&sandbox, &format!("~/.local/state/g-stack/git/{tree}"));
+            sandbox.run("status").exits(2).says("is damaged");
+            sandbox.run(line).ok();
+            assert_eq!(sandbox.files(".pi"), installed, "{line}");
+            sandbox.run("status").ok();
+        }
+    }
+}
+
+#[test]
+fn a_source_is_listed_where_nothing_can_be_cached() {
+    let (sandbox, _) = declared();
+    sandbox.write("~/.local", "");
+    sandbox.run(&format!("list {}//skills", url(&sandbox))).ok().prints("a     skill  Does one thing.");
+}
+
+#[test]
+fn a_branch_moves_even_if_it_is_named_after_its_commit() {
+    let (sandbox, commit) = declared();
+    sandbox.git("../remote", &format!("branch -m {}", &commit[..8]));
+    declare(&sandbox, &format!("path = \"skills\"\nrev = \"{}\"", &commit[..8]));
+    sandbox.run("install").ok();
+    publish(&sandbox, "two");
+    sandbox.run("update").ok();
+    assert_eq!(sandbox.read(COPY), skill_text("a", "two"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_fetch_clears_what_a_killed_one_left_long_ago() {
+    let (sandbox, _) = declared();
+    let [old, new] = ["old", "new"].map(|name| format!("~/.local/state/g-stack/git/fetch-{name}"));
+    for folder in [&old, &new] {
+        sandbox.write(&format!("{folder}/HEAD"), "");
+    }
+    std::fs::File::open(sandbox.path(&old)).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    sandbox.run("install").ok();
+    assert_eq!([old, new].map(|folder| sandbox.path(&folder).exists()), [false, true]);
 }

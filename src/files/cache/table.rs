@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use crate::files::Stamp;
 
 /// A cache that another version wrote is dropped, since that version may have read headers differently.
-const MAGIC: &[u8] = concat!("g-stack file cache 6 ", env!("CARGO_PKG_VERSION"), "\n").as_bytes();
+const MAGIC: &[u8] = concat!("g-stack file cache 7 ", env!("CARGO_PKG_VERSION"), "\n").as_bytes();
 
-/// The file is these, one after another, sorted by their stamps' `file`.
+/// The file is these, one after another, sorted by their stamps' `file`. It ends in their checksum.
 #[derive(Serialize, Deserialize)]
 struct Entry<'a> {
     stamp: Stamp,
@@ -34,7 +34,12 @@ struct KnownRow {
 
 impl Known {
     /// `None` if the file is damaged.
-    pub fn parse(bytes: Vec<u8>) -> Option<Self> {
+    pub fn parse(mut bytes: Vec<u8>) -> Option<Self> {
+        let (checked, checksum) = bytes.split_last_chunk()?;
+        if crc32fast::hash(checked) != u32::from_le_bytes(*checksum) {
+            return None;
+        }
+        bytes.truncate(checked.len());
         let mut rows = Vec::new();
         let mut rest = bytes.strip_prefix(MAGIC)?;
         while !rest.is_empty() {
@@ -112,22 +117,27 @@ pub enum Unused {
 
 /// Writes a cache's file. `learned` is settled, and its entries replace those that were known of the same files.
 pub fn write(out: &mut impl Write, known: &Known, learned: &Learned, unused: Unused) -> io::Result<()> {
-    out.write_all(MAGIC)?;
+    let mut checksum = crc32fast::Hasher::new();
+    let mut put = |bytes: &[u8]| {
+        checksum.update(bytes);
+        out.write_all(bytes)
+    };
+    put(MAGIC)?;
     let mut new_rows = learned.rows.iter().peekable();
     for (at, old) in known.rows.iter().enumerate() {
         let mut is_replaced = false;
         while let Some(new) = new_rows.next_if(|new| new.file <= old.file) {
-            out.write_all(learned.entry_bytes(new))?;
+            put(learned.entry_bytes(new))?;
             is_replaced = new.file == old.file;
         }
         if !is_replaced && (unused == Unused::Keep || old.is_used.load(Relaxed)) {
-            out.write_all(known.entry_bytes(at))?;
+            put(known.entry_bytes(at))?;
         }
     }
     for new in new_rows {
-        out.write_all(learned.entry_bytes(new))?;
+        put(learned.entry_bytes(new))?;
     }
-    Ok(())
+    out.write_all(&checksum.finalize().to_le_bytes())
 }
 
 #[cfg(test)]
@@ -171,6 +181,10 @@ mod tests {
             }
             assert_eq!(found, expected);
             assert_eq!(saved.count(), expected.len());
+
+            let mut damaged = bytes.clone();
+            damaged[random.usize(..bytes.len())] ^= 1 << random.u8(..8);
+            assert!(Known::parse(damaged).is_none());
             known = Known::parse(bytes).unwrap();
         }
     }
