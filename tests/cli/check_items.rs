@@ -51,6 +51,8 @@ fn subagents() {
             (with("tools: read_file"), "warning unknown-tool:4 did you mean `Read`?"),
             (with("disallowedTools: write"), "warning unknown-tool:4 did you mean `Write`?"),
             (with("allowed-tools: Read"), "warning misspelt-key:4 did you mean `tools`?"),
+            (with("tool: Read"), "warning misspelt-key:4 did you mean `tools`?"),
+            (with("tols: Read"), "warning misspelt-key:4 did you mean `tools`?"),
             (with("max_turns: 3"), "warning misspelt-key:4 did you mean `maxTurns`?"),
             (with("model: Sonnet 4"), "warning unknown-model:4 did you mean `sonnet`?"),
             (with("model: opus-4"), "warning unknown-model:4 did you mean `opus`?"),
@@ -118,6 +120,7 @@ fn hooks() {
             ),
             (running("node \"${CLAUDE_PLUGIN_ROOT}/dist/a.js\""), "warning missing-script:8"),
             (running("./hooks/guard.sh"), "warning missing-script:8 start the path"),
+            (running("sh \"./hooks/guard.sh\""), "warning missing-script:8 start the path"),
             (running("\"$CLAUDE_PLUGIN_ROOT\"/hooks/guard.sh > ${CLAUDE_PLUGIN_ROOT}/log.txt"), ""),
             (running("[ -f ${CLAUDE_PLUGIN_ROOT}/x.sh ] && ${CLAUDE_PLUGIN_ROOT}/x.sh; ./scripts/own.sh"), ""),
         ],
@@ -132,6 +135,12 @@ fn servers() {
         &[
             (server(json!({ "command": "node", "args": ["${CLAUDE_PLUGIN_ROOT}/a b.js"] })), "error missing-script:6"),
             (server(json!({ "type": "carrier", "url": "https://example.org" })), "warning unusable-entry:3"),
+            (
+                server(json!({ "command": "sh", "args": ["./hooks/guard.sh"] })),
+                "warning missing-script:6 start the path",
+            ),
+            (server(json!({ "command": "sh", "args": ["./hooks/guard.sh"], "cwd": "." })), ""),
+            (server(json!({ "command": "./hooks/guard.sh" })), ""),
             (server(json!({ "command": "db", "disabled": true })), ""),
             (server(json!({ "command": "db", "enabled_tools": ["query"] })), ""),
             (server(json!({ "command": "db", "env": { "API_KEY": "your-key-1", "TOKEN": "${A_TOKEN_1}" } })), ""),
@@ -315,4 +324,29 @@ fn a_fault_that_stops_an_install_cannot_be_silenced() {
         "pack.toml",
         &[("[rules]\nduplicate-name = 'off'", "warning invalid-config"), ("[rules]\nunknown-tool = 'off'", "")],
     );
+}
+
+#[test]
+fn items_that_lie_where_none_are_read() {
+    let page = "---\ndescription: Ships it.\n---\nShip it.\n";
+    for (path, text, wanted) in [
+        ("command/ship.md", page, Some("commands")),
+        ("mcp.json", "{}", Some(".mcp.json")),
+        ("hooks.json", "{}", Some("hooks/hooks.json")),
+        ("skills/ship.md", page, Some("skills/ship/SKILL.md")),
+        ("skills/README.md", page, None),
+        ("skills/notes.md", "Notes.\n", None),
+        ("command/main.go", "", None),
+        // The plugin has an `agents` folder too, so this one is for something else.
+        ("agent/ship.md", page, None),
+    ] {
+        let sandbox = plugin();
+        sandbox.write(&format!("pack/{path}"), text);
+        let wanted = wanted.map(|place| format!("warning misplaced-item:1 move it to `{place}`"));
+        assert_eq!(findings(&sandbox), Vec::from_iter(wanted), "{path}");
+    }
+    let sandbox = plugin();
+    sandbox.write("pack/.claude-plugin/plugin.json", r#"{"name": "kit", "commands": "./command"}"#);
+    sandbox.write("pack/command/ship.md", page);
+    assert_eq!(findings(&sandbox), [""; 0]);
 }

@@ -14,7 +14,7 @@ rule! {
     /// A hook or an MCP server runs a file that its plugin does not ship.
     ///
     /// The server does not start, and a hook that fails lets the tool run. A file that a build makes, such as one in `dist`,
-    /// is only a warning. So is a relative path to a script of the plugin, since a hook runs in the user's project.
+    /// is only a warning. So is a relative path to a script of the plugin, since both run in the user's project.
     ///
     /// Bad, in `hooks/hooks.json`:
     ///
@@ -60,10 +60,11 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
                     fault.help(targets::suggest_in_plugin(collection, folder, path, found.len()))
                 });
             }
-            if let (Body::Hook(_), Some(path)) = (&item.body, relative_script(&line))
+            if let Some(path) = relative_script(&line)
+                && !has_its_own_folder(item)
                 && collection.root.join(folder).join(path).is_file()
             {
-                let message = format!("the hook looks for `{path}` in the user's project, not in the plugin");
+                let message = format!("the {noun} looks for `{path}` in the user's project, not in the plugin");
                 found.push(fault(path, message).help("start the path with `${CLAUDE_PLUGIN_ROOT}/`").warning());
             }
         }
@@ -124,9 +125,13 @@ fn is_there(collection: &Collection, folder: &str, path: &str) -> bool {
     exists(path) || path.split_once(' ').is_some_and(|(program, _)| exists(program))
 }
 
-/// The script of a command such as `./hooks/a.sh` or `python3 hooks/a.py`.
+fn has_its_own_folder(item: &Item) -> bool {
+    matches!(&item.body, Body::McpServer(entry) if entry["cwd"].is_string())
+}
+
+/// The script of a command such as `./hooks/a.sh` or `python3 "hooks/a.py"`.
 fn relative_script(line: &str) -> Option<&str> {
     let is_script = |word: &&str| word.contains('/') && files::split(word).1.contains('.');
-    let script = line.split_whitespace().take(2).find(is_script)?;
-    if script.starts_with(['/', '~', '"', '\'']) || script.contains('$') { None } else { Some(script) }
+    let script = line.split_whitespace().take(2).find(is_script)?.trim_matches(['"', '\'']);
+    if script.starts_with(['/', '~']) || script.contains('$') { None } else { Some(script) }
 }

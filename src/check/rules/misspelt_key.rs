@@ -57,7 +57,7 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
         }
         let is_sure = meant.to_lowercase().replace(['_', '-'], "") == key.to_lowercase().replace(['_', '-'], "");
         // Among short words, one changed letter makes another word: `mode` is not a misspelt `model`.
-        if !is_sure && meant.len() < 7 && !STANDARD_KEYS.contains(&meant) {
+        if !is_sure && meant.len() < 7 && meant != "tools" && !STANDARD_KEYS.contains(&meant) {
             continue;
         }
         let written = header.entry(key).map(|entry| entry.key);

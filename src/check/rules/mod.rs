@@ -68,6 +68,7 @@ mod invalid_role;
 mod link_case;
 mod long_value;
 mod misnamed_entry;
+mod misplaced_item;
 mod missing_description;
 mod missing_file;
 mod missing_script;
@@ -114,6 +115,7 @@ pub const ALL: &[Rule] = &[
     link_case::RULE,
     long_value::RULE,
     misnamed_entry::RULE,
+    misplaced_item::RULE,
     missing_description::RULE,
     missing_file::RULE,
     missing_script::RULE,

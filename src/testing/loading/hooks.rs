@@ -11,6 +11,8 @@ use crate::{files, json, limits, text};
 
 /// What a shell exits with if it cannot run, or cannot find, a program.
 const CANNOT_START: [&str; 2] = ["126", "127"];
+/// What dash, Python and Node say of a script that is not there. Their exit codes are those of a hook that ran.
+const NO_SUCH_SCRIPT: [&str; 3] = ["cannot open", "can't open file", "Cannot find module"];
 
 /// The folder in which each hook records its exit code and its stderr, under its index among the pack's items.
 pub struct Records(Utf8PathBuf);
@@ -64,7 +66,7 @@ impl Records {
         let stderr = text::regex(r"\S+: (?:line )?\d+: |/\S*/g-stack/run/[^/]+/").replace_all(&stderr, b"");
         let stderr = text::cut(&text::squeeze(&String::from_utf8_lossy(&stderr)), 400);
         let detail = if stderr.is_empty() { stderr } else { format!(": {stderr}") };
-        if CANNOT_START.contains(&code.trim()) {
+        if CANNOT_START.contains(&code.trim()) || NO_SUCH_SCRIPT.iter().any(|words| detail.contains(words)) {
             Finding::new(Status::Failed, format!("its command cannot start{detail}"))
         } else {
             Finding::new(Status::Loaded, format!("it ran, and exited with code {}{detail}", code.trim()))
