@@ -62,7 +62,7 @@ def pack_archive(binary: Path, platform: Platform, out: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, platform.archive_folder)
         place(binary, folder / platform.program)
-        for page in ["README.md", "CHANGELOG.md"]:
+        for page in ["README.md", "CHANGELOG.md", "ARCHITECTURE.md"]:
             shutil.copy(ROOT / page, folder)
         shutil.copytree(ROOT / "docs", folder / "docs")
         run(binary, "man", "--out", folder / "man1")

@@ -8,7 +8,9 @@ use anyhow::Result;
 use super::Answer;
 use super::scope::{ScopeArgs, note_project_install};
 use super::ui::{self, BOLD, DIM, paint};
+use crate::config::Scope;
 use crate::ops::list::{self, ListedItem, ListedPack, Listing};
+use crate::pack::shown_id;
 use crate::text::{self, count, printable};
 
 /// How much of a description a line shows.
@@ -45,7 +47,7 @@ pub fn run(args: &Args) -> Result<Answer> {
     if args.json {
         ui::print_json(&listing)?;
     } else if args.source.is_some() {
-        ui::print(&offered(&listing.packs[0])?)?;
+        ui::print(&offered(&listing.packs[0], listing.scope)?)?;
     } else {
         ui::print(&installed(&listing)?)?;
     }
@@ -58,7 +60,7 @@ pub fn run(args: &Args) -> Result<Answer> {
 fn installed(listing: &Listing) -> Result<String> {
     let mut text = String::new();
     for pack in &listing.packs {
-        text += &heading(pack);
+        text += &heading(pack, listing.scope);
         if pack.harnesses.is_empty() {
             writeln!(text, "  not installed yet: run `gstack install`")?;
             continue;
@@ -82,12 +84,12 @@ fn installed(listing: &Listing) -> Result<String> {
     Ok(text)
 }
 
-fn offered(pack: &ListedPack) -> Result<String> {
+fn offered(pack: &ListedPack, scope: Scope) -> Result<String> {
     let mut by_plugin: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for item in &pack.items {
         by_plugin.entry(&item.plugin).or_default().push(item);
     }
-    let mut text = heading(pack) + &cost(pack);
+    let mut text = heading(pack, scope) + &cost(pack);
     for (plugin, items) in by_plugin {
         let title = plugin.as_ref().map_or_else(|| "Name".into(), |plugin| format!("Plugin {plugin}"));
         let row = |item: &ListedItem| {
@@ -99,9 +101,9 @@ fn offered(pack: &ListedPack) -> Result<String> {
     Ok(text)
 }
 
-fn heading(pack: &ListedPack) -> String {
+fn heading(pack: &ListedPack, scope: Scope) -> String {
     let commit = pack.commit.as_ref().map(|commit| format!(" at {commit:.12}")).unwrap_or_default();
-    format!("{} {}\n", paint(BOLD, &pack.name), paint(DIM, format!("from {}{commit}", pack.source)))
+    format!("{} {}\n", paint(BOLD, &pack.name), paint(DIM, format!("from {}{commit}", shown_id(&pack.source, scope))))
 }
 
 fn cost(pack: &ListedPack) -> String {

@@ -40,6 +40,7 @@ pub struct Args {
 enum Kind {
     Skill,
     Command,
+    #[value(alias = "subagent")]
     Agent,
     Rule,
     Hook,

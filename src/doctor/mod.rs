@@ -60,12 +60,16 @@ pub fn examine(places: &Places, adapters: &Adapters, installs: &[(Scope, Install
         if has_only_plain_packs && finding.level == Level::Problem { finding.note() } else { finding }
     };
     let mut findings = vec![for_routers(own_program(places))];
+    if has_only_plain_packs {
+        let message = "`g` is not installed, so `/g` does nothing".into();
+        findings.push(Finding::problem("router", message, "if you want it, run `gstack add g`").note());
+    }
     for adapter in adapters.all() {
         findings.extend(harness::examine(adapter, places, installs)?);
     }
     match Models::load(places) {
         Ok(models) => {
-            findings.extend(backends(&models, places).into_iter().map(for_routers));
+            findings.extend(backends(&models, adapters, places, installs).into_iter().map(for_routers));
             findings.extend(model::examine(&models, adapters, places));
         }
         Err(error) => findings.push(Finding::problem("config", format!("{error:#}"), "correct the file")),
@@ -120,7 +124,7 @@ fn own_program(places: &Places) -> Finding {
 }
 
 /// One finding for each backend that runs a role.
-fn backends(models: &Models, places: &Places) -> Vec<Finding> {
+fn backends(models: &Models, adapters: &Adapters, places: &Places, installs: &[(Scope, Install)]) -> Vec<Finding> {
     let roles: BTreeSet<_> = Inputs(places).role_names().into_iter().chain(models.configured()).collect();
     let mut choices: Vec<Choice> =
         roles.iter().flat_map(|role| models.resolve(role, &RoleConfig::default(), None).members()).collect();
@@ -135,8 +139,27 @@ fn backends(models: &Models, places: &Places) -> Vec<Finding> {
                     format!("run `npm install -g {}`, or `gstack models set ROLE --backend B`", missing.package());
                 Finding::problem("backend", format!("the backend {name} is not on PATH, and should run {roles}"), fix)
             }
-            _ => Finding::ok("backend", format!("{name} runs {roles}")),
+            _ => match missing_sign_in(name, adapters, places, installs) {
+                Some(fix) => {
+                    let message = format!("the backend {name} shows no sign-in, and should run {roles}");
+                    Finding::problem("backend", message, fix).note()
+                }
+                None => Finding::ok("backend", format!("{name} runs {roles}")),
+            },
         });
     }
     findings
+}
+
+/// How to sign in to a backend that needs it. One that has an install gets a finding as a harness instead.
+fn missing_sign_in<'a>(
+    backend: BackendName,
+    adapters: &'a Adapters,
+    places: &Places,
+    installs: &[(Scope, Install)],
+) -> Option<&'a str> {
+    let adapter = adapter_of(backend, adapters)?;
+    let signs = adapter.doctor.sign_in.as_ref()?;
+    let has_an_install = installs.iter().any(|(_, install)| install.harness == adapter.name);
+    if has_an_install || sign_in::is_shown(adapter, signs, places) { None } else { Some(&signs.fix) }
 }

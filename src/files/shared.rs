@@ -78,7 +78,10 @@ impl SharedText {
     /// Without the right to make a link, git writes a file that holds only its target. Adding to that would break the link
     /// for the whole team.
     fn unmade_link(&self, path: &Utf8Path) -> Option<&str> {
-        let text = self.text.as_deref().filter(|_| !platform::HAS_MODES_AND_LINKS)?;
+        if platform::HAS_MODES_AND_LINKS {
+            return None;
+        }
+        let text = self.text.as_deref()?;
         let is_a_path = !text.starts_with('/') && !text.contains(['\n', '\\', ':']);
         (is_a_path && path.parent()?.join(text).is_file()).then_some(text)
     }

@@ -47,18 +47,23 @@ pub fn check_limits(folder: &Utf8Path, merged: &Merged, in_pack: &Definitions) -
 /// Writes the skills and the pages.
 fn write_files(pack: &Utf8Path, boundary: &Boundary, merged: &Merged) -> Result<()> {
     let new_files: Vec<_> = merged.written.iter().flat_map(files_of).collect();
+    // A file that leaves may be in the way of a new folder, and a folder in the way of a new file.
+    let kept: HashSet<_> = new_files.iter().map(|(path, _)| path).collect();
+    for (path, _) in merged.removed.iter().flat_map(files_of).filter(|(path, _)| !kept.contains(path)) {
+        files::remove_optional(&pack.join(&path))?;
+        for folder in Utf8Path::new(&path).ancestors().skip(1) {
+            if folder.as_str().is_empty() || std::fs::remove_dir(pack.join(folder)).is_err() {
+                break;
+            }
+        }
+    }
+
     let mut by_folder = BTreeMap::<_, Vec<_>>::new();
     for (path, blob) in &new_files {
         let (folder, name) = files::split(path);
         by_folder.entry(folder).or_default().push((name, *blob));
     }
-    by_folder.par_iter().try_for_each(|(folder, files)| copy_into(&pack.join(folder), files, boundary))?;
-
-    let kept: HashSet<_> = new_files.iter().map(|(path, _)| path).collect();
-    for (path, _) in merged.removed.iter().flat_map(files_of).filter(|(path, _)| !kept.contains(path)) {
-        files::remove_optional(&pack.join(path))?;
-    }
-    Ok(())
+    by_folder.par_iter().try_for_each(|(folder, files)| copy_into(&pack.join(folder), files, boundary))
 }
 
 fn copy_into(folder: &Utf8Path, files: &[(&str, &Blob)], boundary: &Boundary) -> Result<()> {

@@ -26,7 +26,8 @@ pub struct InPlace {
     adopted: Vec<Placed>,
     /// The originals whose items have changed.
     superseded: Vec<(Slot, Option<Content>)>,
-    notes: Vec<String>,
+    /// A message for each original that no longer says what its item does.
+    parted: Vec<String>,
 }
 
 /// How an original is on disk.
@@ -81,7 +82,7 @@ impl Survey<'_> {
             match state {
                 State::Gone => continue,
                 State::Edited if self.on_conflict == OnConflict::Force && by_slot.contains_key(&first) => continue,
-                State::Edited => in_place.notes.push(edited_since(&name)),
+                State::Edited => in_place.parted.push(edited_since(&name)),
                 State::AsImported(slots) if is_adopted => {
                     in_place.adopted.push(self.as_placed(original, slots));
                     // The other hooks of a group share its slot.
@@ -89,12 +90,12 @@ impl Survey<'_> {
                     in_place.adopted.extend(others.map(|item| Placed::new(original.kind, &item.name, Vec::new())));
                 }
                 State::AsImported(_) if is_unchanged => {}
-                State::AsImported(_) => in_place.notes.push(changed_in_the_pack(&name)),
+                State::AsImported(_) => in_place.parted.push(changed_in_the_pack(&name)),
             }
             in_place.items.extend(original.items.iter().map(|item| (original.kind, item.name.clone())));
         }
         for original in all.iter().filter(|original| original.role == Role::Instructions) {
-            in_place.notes.extend(self.note_on_instructions(original)?);
+            in_place.parted.extend(self.note_on_instructions(original)?);
         }
         Ok(in_place)
     }
@@ -193,10 +194,18 @@ impl InPlace {
         let names: HashSet<_> = own_skills.map(|skill| &skill.name).collect();
         output.items.retain(|item| item.kind != Kind::Skill || !names.contains(&item.name));
         output.losses.retain(|loss| loss.kind != Kind::Skill || !names.contains(&loss.name));
-        output.items.extend(self.adopted);
+        // An original knows a hook by what it does, and every report knows it by its place in the pack.
+        let hooks = collection.items.iter().filter(|item| item.kind() == Kind::Hook);
+        let hook_names: HashMap<_, _> = hooks.map(|item| (Definition::of_item(item).name, &item.name)).collect();
+        for mut placed in self.adopted {
+            if let Some(name) = hook_names.get(&placed.name) {
+                placed.name.clone_from(name);
+            }
+            output.items.push(placed);
+        }
         output.is_imported = true;
         output.superseded = self.superseded;
-        output.notes.extend(self.notes);
+        output.parted = self.parted;
     }
 }
 

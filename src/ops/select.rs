@@ -11,6 +11,7 @@ use super::{Context, Operation, Request, Subject};
 use crate::adapter::Adapter;
 use crate::config::{PackConfig, Scope};
 use crate::error::hinted;
+use crate::files::shown;
 use crate::install::pins::Pinning;
 use crate::install::{Install, Ledger, Store};
 use crate::pack::{PackSource, Selection};
@@ -82,6 +83,10 @@ impl<'a> Selector<'a, '_> {
             return Err(hinted("--name renames one router pack", "choose it with --pack"));
         }
         let mut selected = Selected { wanted: self.wanted(&sources, &harnesses)?, ..Selected::default() };
+        if sources.is_empty() && self.recorded.is_empty() {
+            let (config, scope) = (shown(&self.context.site().config), self.context.scope.name());
+            selected.notes.push(format!("{config} lists no pack; `gstack add g --{scope}` adds the built-in one"));
+        }
         if self.request.is_bare() && self.request.operation == Operation::Install {
             self.add_the_recorded(&mut selected)?;
         } else if self.request.packs.is_empty() {

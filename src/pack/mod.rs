@@ -47,7 +47,7 @@ pub use releases::Newer;
 pub use router::{Part, RouterPack, built_in_text, load_built_in};
 pub use select::{Globs, Selection};
 pub use skills::Skill;
-pub use source::{BUILT_IN, PackSource, folder_name};
+pub use source::{BUILT_IN, PackSource, folder_name, shown_id};
 pub use spec::{PackSpec, RuleSetting, SPEC_FILE};
 pub use transfer::{Transfer, for_each_remote};
 

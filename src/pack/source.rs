@@ -78,6 +78,14 @@ impl PackSource {
     }
 }
 
+/// A pack's id as a person reads it. In user scope, `./` would pass for the current folder.
+pub fn shown_id(id: &str, scope: Scope) -> String {
+    match id.strip_prefix("./") {
+        Some(in_home) if scope == Scope::User => format!("~/{in_home}"),
+        _ => id.into(),
+    }
+}
+
 /// Spells out `owner/repo[/path]`, which is on GitHub, and an address that lacks its `https://`. Other text stays as it is.
 fn in_full(text: &str) -> String {
     let (address, rev) = text.split_at(text.find('#').unwrap_or(text.len()));

@@ -18,6 +18,8 @@ pub struct Output {
     pub losses: Vec<Loss>,
     /// Whether the pack was imported, so that the harness may have all of it without any slot.
     pub is_imported: bool,
+    /// A message for each original that has parted from its item in the pack, which no install mends.
+    pub parted: Vec<String>,
     /// The slots of imported originals that newer items replace.
     /// Each comes with its content if the whole original is as it was imported.
     pub superseded: Vec<(Slot, Option<Content>)>,

@@ -139,3 +139,22 @@ fn a_model_that_its_backend_cannot_have_is_a_problem() {
         assert_eq!(problems_with(&sandbox, &[("ANTHROPIC_BASE_URL", "http://localhost")]), [""; 0]);
     }
 }
+
+#[test]
+fn what_does_not_stop_a_plain_pack_is_still_said() {
+    let sandbox = Sandbox::new();
+    sandbox.link("../bin/gstack", GSTACK);
+    sandbox.fake("claude", "[ \"$*\" = 'auth status' ]");
+    sandbox.fake("pi", "exit 1");
+    sandbox.skill("~/kit/skills/a", "");
+    let kit = sandbox.path("~/kit");
+    sandbox.run(&format!("add {} --user --harness claude-code", kit.display())).ok().prints("~/kit (1 skill) for");
+    let run = sandbox.run("doctor").ok();
+    run.prints("`g` is not installed, so `/g` does nothing").prints("the backend pi shows no sign-in");
+
+    sandbox.run("remove kit --user").ok();
+    sandbox
+        .run("install --harness claude-code")
+        .ok()
+        .says("lists no pack; `gstack add g --user` adds the built-in one");
+}

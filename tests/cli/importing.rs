@@ -643,6 +643,63 @@ fn a_page_that_is_not_toml_is_left_out_with_its_line() {
     let sandbox = Sandbox::new();
     sandbox.write(".gemini/commands/good.toml", "prompt = 'Go'\n");
     sandbox.write(".gemini/commands/bad.toml", "\u{feff}description = 'Bad'\r\nprompt = Go\r\n");
-    sandbox.run("import --project").says("it is not valid TOML in line 2: ");
+    sandbox.run("import --project").prints("it is not valid TOML in line 2: ");
     assert_eq!(Vec::from_iter(sandbox.files(PACK).into_keys()), ["commands/good.md", "pack.toml"]);
+}
+
+#[test]
+fn an_imported_page_stays_at_an_uninstall_after_it_was_updated() {
+    let sandbox = Sandbox::team();
+    sandbox.run("import").ok();
+    sandbox.replace(&format!("{PACK}/commands/ops/ship.md"), "SHIP_TEXT", "NEW_TEXT");
+    sandbox.run("install --trust --harness claude-code,gemini").ok();
+    sandbox.run("uninstall").ok().prints("unchanged .claude/commands/ops/ship.md (kept: it was there before gstack)");
+    assert_eq!(sandbox.read(".claude/commands/ops/ship.md"), sandbox.in_pack("commands/ops/ship.md"));
+    assert_eq!(Vec::from_iter(sandbox.files(".gemini/commands").into_keys()), [""; 0]);
+    sandbox.run("install --trust --harness claude-code").ok();
+    sandbox.run("status").ok();
+}
+
+#[test]
+fn status_fails_until_an_original_and_its_item_agree_again() {
+    let sandbox = Sandbox::team();
+    sandbox.run("import").ok();
+    sandbox.run("install --trust --harness gemini").ok();
+    let verdict = "The project install is out of date or edited, in 1 file.\n";
+
+    sandbox.replace("CLAUDE.md", "TEAM_TEXT", "SECOND_TEXT");
+    let run = sandbox.run("status").exits(1);
+    let note = "note: CLAUDE.md was edited after it was imported; `gstack import` takes the edit into the pack\n";
+    assert_eq!([run.stderr, run.stdout], [note, verdict]);
+    for line in ["import", "install", "status"] {
+        sandbox.run(line).ok();
+    }
+
+    sandbox.replace(&format!("{PACK}/rules/instructions.md"), "SECOND_TEXT", "THIRD_TEXT");
+    sandbox.run("install").ok();
+    assert_eq!(sandbox.run("status").exits(1).says("the pack's copy of CLAUDE.md has changed").stdout, verdict);
+    sandbox.replace("CLAUDE.md", "SECOND_TEXT", "THIRD_TEXT");
+    for line in ["import", "status"] {
+        sandbox.run(line).ok();
+    }
+}
+
+#[test]
+fn an_imported_hook_is_listed_once() {
+    let sandbox = Sandbox::team();
+    sandbox.run("import").ok();
+    sandbox.run("install --trust --harness gemini").ok();
+    sandbox.run("list").ok().prints("  2 hooks: pack:PreToolUse:1, pack:PreToolUse:2\n");
+}
+
+#[test]
+fn a_skills_file_may_become_a_folder_and_a_file_again() {
+    let sandbox = Sandbox::new();
+    sandbox.skill(".claude/skills/a", "");
+    for path in ["notes", "notes/deep/one.md", "notes"] {
+        sandbox.write(&format!(".claude/skills/a/{path}"), "Notes.\n");
+        sandbox.run("import").ok();
+        assert_eq!(Vec::from_iter(sandbox.files(&format!("{PACK}/skills/a")).into_keys()), ["SKILL.md", path]);
+        sandbox.remove(".claude/skills/a/notes");
+    }
 }

@@ -272,7 +272,9 @@ fn a_limit_counts_in_any_letter_case() {
         let sandbox = Sandbox::with_kit(&[(path, &text)]);
         sandbox.install_kit(FIVE, "--trust").ok();
         let mut files = sandbox.files("");
-        files.retain(|name, _| !name.starts_with(".g-stack/") && !name.contains("g-stack/plugins/"));
+        files.retain(|name, _| {
+            !name.starts_with(".g-stack/") && !name.starts_with(".git/") && !name.contains("/g-stack/")
+        });
         Vec::from_iter(files.into_iter().map(|(name, bytes)| (name, String::from_utf8(bytes).unwrap())))
     };
     let agent = |line: &str| installed("agents/a.md", format!("---\nname: a\ndescription: A\n{line}\n---\nBody\n"));
@@ -290,4 +292,13 @@ fn a_limit_counts_in_any_letter_case() {
         installed("hooks/hooks.json", format!(r#"{{"hooks": {{"PreToolUse": [{group}]}}}}"#))
     };
     assert_eq!(hook("Matcher"), hook("matcher"));
+}
+
+#[test]
+fn a_subagent_may_spell_its_denied_tools_as_a_command_does() {
+    let source = "---\nname: a\ndescription: A\ndisallowedTools: Write\ndisallowed-tools: Bash\n---\nBody\n";
+    let sandbox = Sandbox::with_kit(&[("agents/a.md", source)]);
+    sandbox.install_kit("claude-code", "").ok();
+    let wanted = "---\nname: \"a\"\ndescription: \"A\"\ndisallowed-tools: \"Bash\"\ndisallowedTools: \"Write, Bash\"\n---\nBody\n";
+    assert_eq!(sandbox.read(".claude/agents/a.md"), wanted);
 }

@@ -79,7 +79,8 @@ fn gemini_gets_a_guard_for_powershell_and_attaches_no_file_by_its_drive() {
     assert!(sandbox.logged("stdin").contains(r"\@C:\Users"));
     let settings: Value = serde_json::from_str(&sandbox.logged("settings")).unwrap();
     let command = settings["hooks"]["BeforeTool"][0]["hooks"][0]["command"].as_str().unwrap();
-    assert!(command.starts_with("try { node 'Z:/") && command.ends_with("-ne 0) { exit 2 }"), "{command}");
+    assert!(command.starts_with("try { node 'Z:/"), "{command}");
+    assert!(command.ends_with("-ne 0) { exit 2 }"), "{command}");
 }
 
 #[test]

@@ -81,7 +81,7 @@ fn loss_counts(findings: &Findings) -> String {
     let mut counts = Vec::new();
     for of_one in findings.losses.iter().filter(|of_one| !of_one.losses.is_empty()) {
         let items: BTreeSet<_> = of_one.losses.iter().map(|loss| (loss.kind, &loss.name)).collect();
-        counts.push(format!("{} in {}", items.len(), of_one.harness));
+        counts.push(format!("{} in {}", items.len(), of_one.title));
     }
     if counts.is_empty() {
         return String::new();

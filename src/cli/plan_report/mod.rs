@@ -139,7 +139,7 @@ impl Report<'_> {
     fn notes(&self) -> Vec<String> {
         let mut notes = Vec::new();
         for outcome in self.outcomes {
-            notes.extend(outcome.notes.iter().cloned());
+            notes.extend(outcome.notes.iter().chain(outcome.plan.parted()).cloned());
             if outcome.plan.lock.is_some()
                 && (self.operation == Operation::Status || self.is_dry_run && self.operation != Operation::Build)
             {

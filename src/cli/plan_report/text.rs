@@ -11,7 +11,7 @@ use crate::cli::ui::{self, BOLD, DIM, GOOD, WARN, paint};
 use crate::files::{self, Digest, below, join};
 use crate::install::{Action, Reason, Step, Supply, Target};
 use crate::ops::{Operation, Outcome};
-use crate::pack::Kind;
+use crate::pack::{Kind, shown_id};
 use crate::render::Output;
 use crate::text::{self, count, printable};
 
@@ -72,15 +72,16 @@ impl Writer<'_> {
     /// What has drifted, one line for each pack that has not, and the verdict.
     fn write_status(&mut self, outcome: &Outcome) -> Result<()> {
         let mut up_to_date: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-        for (at, Target { install, .. }) in outcome.plan.targets.iter().enumerate() {
+        for (at, Target { install, output, supply }) in outcome.plan.targets.iter().enumerate() {
             if outcome.plan.steps_of(at).iter().any(Step::is_drift) {
                 self.write_target(outcome, at)?;
-            } else if install.extra.is_none() && outcome.plan.targets[at].supply != Supply::Broken {
+            } else if install.extra.is_none() && *supply != Supply::Broken && output.parted.is_empty() {
                 up_to_date.entry(&install.pack).or_default().push(title(outcome, at));
             }
         }
         for (pack, harnesses) in up_to_date {
-            writeln!(self.text, "{} is up to date for {}", paint(BOLD, pack), printable(&harnesses.join(", ")))?;
+            let pack = paint(BOLD, shown_id(pack, self.report.scope));
+            writeln!(self.text, "{pack} is up to date for {}", printable(&harnesses.join(", ")))?;
         }
         let scope = self.report.scope.name();
         let verdict = match outcome.plan.drifted_files() {
@@ -187,7 +188,7 @@ impl Writer<'_> {
             numbers.iter().map(|(action, number)| paint(style(*action), report.counted(*action, *number))).collect();
         let counts = if counts.is_empty() { "no files".into() } else { counts.join(", ") };
         let skills = if output.router.is_none() { contents(output) } else { String::new() };
-        let (pack, harness) = (paint(BOLD, &install.pack), paint(BOLD, title(outcome, at)));
+        let (pack, harness) = (paint(BOLD, shown_id(&install.pack, report.scope)), paint(BOLD, title(outcome, at)));
         writeln!(self.text, "{pack}{skills} for {harness} in {}: {counts}", printable(&paths.root))?;
         if report.operation == Operation::Build {
             writeln!(self.text, "  tree {}", output.hash())?;

@@ -125,6 +125,11 @@ impl Report<'_> {
     pub(super) fn ways_out(&self) -> String {
         let install_command = self.outcomes.first().map(|outcome| outcome.install_command()).unwrap_or_default();
         if self.operation == Operation::Status {
+            // The note on an original says what to do, and an install would change nothing.
+            let parted: usize = self.outcomes.iter().map(|outcome| outcome.plan.parted().len()).sum();
+            if parted > 0 && parted == self.drifted_files() {
+                return String::new();
+            }
             let mut text = format!("`{} --dry-run` shows what an install would change.\n", printable(&install_command));
             if self.steps().any(|step| step.reason == Reason::Edited) {
                 let scope = self.scope.name();

@@ -2,10 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use anyhow::Result;
+
 use super::judge::Verdict;
 use super::uses::Use;
 use super::{Afterwards, Plan, Reason, Target};
+use crate::install::Store;
 use crate::install::ledger::Record;
+use crate::originals::Originals;
+use crate::pack::Kind;
 use crate::slot::Slot;
 
 /// Records of a target's superseded originals. They stand in for those that an uninstall has taken out of the ledger.
@@ -35,6 +40,24 @@ pub fn displace_superseded(targets: &[Target], uses: &[Use], verdicts: &mut [Ver
             verdict.reason = if waiting_files.contains(&used.real) { Reason::Waiting } else { Reason::Displaced };
         }
     }
+}
+
+/// A command, a subagent or a rule file that was imported stays when gstack leaves it, even after gstack has updated it.
+pub fn keep_pages(store: &Store, uses: &[Use], verdicts: &mut [Verdict]) -> Result<()> {
+    if store.is_build() || verdicts.iter().all(|verdict| verdict.reason != Reason::Unwanted) {
+        return Ok(());
+    }
+    let Some(Originals { pack, originals, .. }) = Originals::read(store.site)? else { return Ok(()) };
+    let pages = originals.iter().filter(|original| matches!(original.kind, Kind::Command | Kind::Agent | Kind::Rule));
+    let files: BTreeSet<_> = pages.map(|original| (&original.harness, &original.places[0].file)).collect();
+    for (used, verdict) in uses.iter().zip(verdicts) {
+        let is_a_file = used.slot.part.is_none() && used.disk.present().is_some();
+        let was_imported = used.install.pack == pack && files.contains(&(&used.install.harness, &used.slot.file));
+        if verdict.reason == Reason::Unwanted && is_a_file && was_imported {
+            verdict.reason = Reason::WasThereBefore;
+        }
+    }
+    Ok(())
 }
 
 impl Plan {

@@ -112,6 +112,7 @@ impl Plan {
             waiting::hold_back(&targets, unapproved, &uses, &mut verdicts);
         }
         imported::displace_superseded(&targets, &uses, &mut verdicts);
+        imported::keep_pages(store, &uses, &mut verdicts)?;
         if on_conflict == OnConflict::KeepEdits {
             whole::skip_foreign_skills(&targets, &uses, &mut verdicts);
         }
@@ -172,7 +173,15 @@ impl Plan {
     pub fn drifted_files(&self) -> usize {
         let drifted = self.listed().filter(|step| step.is_drift());
         let broken = self.targets.iter().filter(|target| target.supply == Supply::Broken).count();
-        BTreeSet::from_iter(drifted.map(|step| &step.real)).len() + broken + usize::from(self.lock.is_some())
+        BTreeSet::from_iter(drifted.map(|step| &step.real)).len()
+            + broken
+            + self.parted().len()
+            + usize::from(self.lock.is_some())
+    }
+
+    /// A message for each imported original that has parted from the pack.
+    pub fn parted(&self) -> BTreeSet<&String> {
+        self.targets.iter().flat_map(|target| &target.output.parted).collect()
     }
 
     /// The installs as far as the plan is about to write them.

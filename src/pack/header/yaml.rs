@@ -24,7 +24,8 @@ pub fn read_header(fenced: &str, yaml: &str) -> Result<Pod, YamlError> {
     // gray_matter's errors carry no position, and it takes the indentation off the first line alone.
     let is_indented = yaml.trim_start_matches(['\r', '\n']).starts_with(char::is_whitespace);
     match Matter::<BoundedYaml>::new().parse::<Pod>(fenced) {
-        Ok(parsed) => Ok(is_indented.then(|| parse(yaml).ok()).flatten().or(parsed.data).unwrap_or(Pod::Null)),
+        Ok(parsed) if is_indented => Ok(parse(yaml).ok().or(parsed.data).unwrap_or(Pod::Null)),
+        Ok(parsed) => Ok(parsed.data.unwrap_or(Pod::Null)),
         Err(_) => parse(yaml),
     }
 }

@@ -85,6 +85,10 @@ fn limits(scene: Scene, agents: &Agents, page: &ItemPage, tools: &Tools, output:
             let reading: Vec<_> = tools::READING.into_iter().filter(|tool| tools.allows(tool)).collect();
             ("tools", reading.join(", ").into(), reading)
         }
+        // A command's spelling of the key does not hold a subagent there.
+        Limits::AsWritten if page.values.contains_key("disallowed-tools") => {
+            return Values::from_iter([("disallowedTools".into(), tools.denied.join(", ").into())]);
+        }
         Limits::AsWritten | Limits::None => return Values::new(),
         Limits::ReadOnlySwitch(switch) => (switch, true.into(), tools::READING.into()),
         Limits::ToolList => {

@@ -14,7 +14,7 @@ const RENAMED: [(&str, &str); 3] = [("Task", "Agent"), ("MultiEdit", "Edit"), ("
 pub struct Tools {
     /// `None` for all.
     allowed: Option<Vec<String>>,
-    denied: Vec<String>,
+    pub denied: Vec<String>,
 }
 
 impl Tools {
