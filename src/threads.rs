@@ -30,6 +30,15 @@ impl Threads {
         }
     }
 
+    /// Gives back the memory that the threads took and that has been freed since. Until its own thread looks, the
+    /// allocator cannot use it again.
+    pub fn reclaim_memory(self) {
+        if self == Self::All {
+            rayon::broadcast(|_| mimalloc::collect(true));
+            mimalloc::collect(true);
+        }
+    }
+
     pub fn join<A: Send, B: Send>(self, one: impl FnOnce() -> A + Send, other: impl FnOnce() -> B + Send) -> (A, B) {
         match self {
             Self::One => (one(), other()),

@@ -161,6 +161,7 @@ pub fn load(root: &Utf8Path, spec: PackSpec, options: &LoadOptions) -> Result<Pa
     faults.extend(duplicates);
     notes.extend(naming_notes);
     notes.extend(private::notes(root, private));
+    threads.reclaim_memory();
 
     let collection = Collection {
         shared_paths: layout.shared_paths(&items),

@@ -1,6 +1,7 @@
 //! Everything that depends on the operating system. `unix` and `windows` offer the same names.
 
 pub mod confine;
+mod links;
 mod memory;
 mod mode;
 mod portable;
@@ -10,6 +11,7 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
+pub use links::is_free_of_links;
 pub use memory::return_free_memory;
 pub use mode::Mode;
 pub use portable::why_windows_refuses;

@@ -18,7 +18,7 @@ use crate::limits;
 use crate::platform::{Entries, FileType, IDENTITY_PROVES_CONTENT, Identity, file_clock_ns, without_blocking};
 
 /// How many bytes of a pack's files stay in memory once read, to be written without a second read.
-const KEPT_BYTES: u64 = 6 << 20;
+const KEPT_BYTES: u64 = 2 << 20;
 /// Hashing this many bytes costs as much as meeting one more file.
 const BYTES_LIKE_A_FILE: u64 = 32 << 10;
 

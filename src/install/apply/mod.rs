@@ -58,6 +58,8 @@ pub fn apply(session: &mut Session, plan: &Plan, applied: &mut Applied) -> Resul
 
 fn carry_out(session: &Session, plan: &Plan) -> Result<()> {
     let store = &session.store;
+    let writing = Threads::for_files(plan.steps.iter().filter(|step| step.is_write()).count());
+    writing.reclaim_memory();
     remove::remove_files(store, plan)?;
     write::write_files(session, plan)?;
     for edits in plan.file_edits(store) {
@@ -67,6 +69,7 @@ fn carry_out(session: &Session, plan: &Plan) -> Result<()> {
     if let Some(lock) = &plan.lock {
         plan.pins.save(lock)?;
     }
+    writing.reclaim_memory();
     let ledger_after = plan.ledger_after();
     let (saved, ()) = Threads::for_files(plan.steps.len()).join(
         || ledger_after.save(store, &plan.ledger),
