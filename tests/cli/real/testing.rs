@@ -50,7 +50,7 @@ fn shows_what_loads(program: &str) {
     world.write("../kit/.mcp.json", servers.to_string());
     world.write("../kit/hooks/hooks.json", world.read("../kit/hooks/hooks.json").replacen(
         "\"SessionStart\":[",
-        r#""UserPromptSubmit":[{"hooks":[{"type":"command","command":"no-such-program","args":["a b"]},{"type":"command","command":"sh ./absent.sh"}]}],"SessionStart":["#,
+        r#""UserPromptSubmit":[{"hooks":[{"type":"command","command":"no-such-program","args":["a b"]}]}],"SessionStart":[{"hooks":[{"type":"command","command":"sh ./absent.sh"}]},"#,
         1,
     ));
     let home = world.files("~/");
@@ -61,9 +61,9 @@ fn shows_what_loads(program: &str) {
         "command ops:ship loaded",
         "hook kit:PreToolUse:1 loaded",
         "hook kit:PreToolUse:2 untested",
-        "hook kit:SessionStart:1 loaded",
+        "hook kit:SessionStart:1 failed",
+        "hook kit:SessionStart:2 loaded",
         "hook kit:UserPromptSubmit:1 failed",
-        "hook kit:UserPromptSubmit:2 failed",
         "mcp dead failed",
         "mcp kit-s loaded",
         "rule style loaded",
