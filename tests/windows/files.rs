@@ -111,8 +111,10 @@ fn a_skill_folder_that_windows_cannot_hold_is_named() {
 
 #[test]
 fn a_command_with_a_colon_installs_for_pi_once_it_is_renamed() {
-    let sandbox = Sandbox::with_kit(&[("commands/git/go.md", "---\ndescription: Goes.\n---\nGo.\n")]);
-    let config = "[install]\nharnesses = ['pi']\n[[install.packs]]\nsource = '../kit'\n";
+    let sandbox = Sandbox::new();
+    sandbox.write("kit/pack.toml", "");
+    sandbox.write("kit/commands/git/go.md", "---\ndescription: Goes.\n---\nGo.\n");
+    let config = "[install]\nharnesses = ['pi']\n[[install.packs]]\nsource = './kit'\n";
     sandbox.write("g-stack.toml", config);
     sandbox.run("install").exits(2).says("Windows cannot hold `prompts/git:go.md`");
     sandbox.write("g-stack.toml", format!("{config}rename = {{ 'git:go' = 'git-go' }}\n"));
