@@ -8,7 +8,7 @@ mod trust;
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -98,7 +98,8 @@ fn read(path: &Utf8Path) -> Option<String> {
 fn own_program(places: &Places) -> Finding {
     const NPM_PACKAGE: &str = "g-stack-cli";
     let own = std::env::current_exe().and_then(|path| path.canonicalize()).unwrap_or_default();
-    let fix = format!("put {} first on PATH", own.parent().unwrap_or(&own).display());
+    let own_folder = Utf8PathBuf::try_from(own.parent().unwrap_or(&own).to_owned()).unwrap_or_default();
+    let fix = format!("put {own_folder} first on PATH");
     let Some(first) = places.environment.find_program("gstack") else {
         return Finding::problem("path", "gstack is not on PATH, so no router can call it".into(), fix);
     };

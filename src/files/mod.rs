@@ -11,6 +11,7 @@ mod realpath;
 mod relpath;
 mod shared;
 mod stamp;
+mod unmade_link;
 mod writer;
 
 use std::io;
@@ -30,6 +31,7 @@ pub use realpath::RealPath;
 pub use relpath::{InvalidPath, RelPath};
 pub use shared::{SharedText, edit};
 pub use stamp::Stamp;
+pub use unmade_link::{HOW_TO_MAKE_LINKS, refuse_unmade_link, unmade_link};
 pub use writer::{
     Access, Changed, Expected, Staged, Writer, is_temporary, publish, remove, temporary_path, write_state,
     write_state_with,

@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 use camino::Utf8Path;
 
 use super::writer::{self, Changed, Expected, Writer};
-use super::{Digest, is_absent, read_as_seen, resolve, shown, split};
-use crate::error::{hinted, require_text};
+use super::{Digest, is_absent, read_as_seen, refuse_unmade_link, resolve, shown, split};
+use crate::error::require_text;
 use crate::limits;
 use crate::platform::{self, Identity};
 
@@ -64,26 +64,14 @@ impl SharedText {
 
     /// Replaces the file that was read, keeping its mode and owner. `None` removes it. The caller holds a lock.
     pub fn replace(&self, path: &Utf8Path, text: Option<&str>) -> Result<()> {
+        if text == self.text.as_deref() {
+            return Ok(());
+        }
+        refuse_unmade_link(path)?;
         match text {
-            _ if text == self.text.as_deref() => Ok(()),
-            _ if let Some(target) = self.unmade_link(path) => Err(hinted(
-                format!("{} stands for a link to {target}, which git could not make here", shown(path)),
-                "turn on Developer Mode, run `git config core.symlinks true`, and check the file out again",
-            )),
             Some(text) => self.writer(path)?.under_lock().write(text.as_bytes()),
             None => writer::remove(path, self.expected),
         }
-    }
-
-    /// Without the right to make a link, git writes a file that holds only its target. Adding to that would break the link
-    /// for the whole team.
-    fn unmade_link(&self, path: &Utf8Path) -> Option<&str> {
-        if platform::HAS_MODES_AND_LINKS {
-            return None;
-        }
-        let text = self.text.as_deref()?;
-        let is_a_path = !text.starts_with('/') && !text.contains(['\n', '\\', ':']);
-        (is_a_path && path.parent()?.join(text).is_file()).then_some(text)
     }
 
     fn writer<'a>(&self, path: &'a Utf8Path) -> Result<Writer<'a>> {

@@ -86,6 +86,7 @@ impl<'a> Scan<'a> {
     /// Reads a text file.
     pub fn read(&self, spot: &Spot) -> Result<(String, Arc<Blob>)> {
         let real = spot.resolve(&self.session.store)?;
+        files::refuse_unmade_link(&real)?;
         let bytes = files::read_bounded(&real, limits::FILE_BYTES)?;
         let text = error::require_text("it", &bytes)?.to_owned();
         let mut blob = Blob::in_memory(bytes);

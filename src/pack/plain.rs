@@ -280,7 +280,10 @@ fn with_way_out(fault: Diagnostic, path: &str) -> Diagnostic {
     if path.is_empty() {
         return fault;
     }
-    let skip = format!("leave it out with `--skip {}`", shlex::try_quote(path).unwrap_or_default());
+    let skip = format!(
+        "leave it out by giving `add` or `install` the flag `--skip {}`",
+        shlex::try_quote(path).unwrap_or_default()
+    );
     let help =
         fault.help.as_ref().map_or_else(|| format!("correct it, or {skip}"), |help| format!("{help}; or {skip}"));
     fault.help(help)

@@ -28,7 +28,7 @@ const LINKS_IN_A_ROW: usize = 40;
 #[derive(Default, Serialize, Deserialize)]
 pub struct Recorded {
     executable: BTreeSet<String>,
-    /// The files that git has with LF, and has checked out with CRLF.
+    /// The files that git stores with LF, and that have CRLF on disk.
     converted: BTreeSet<String>,
     /// What the disk lacks or shows as a plain file, by folder and name.
     unshown: BTreeMap<String, BTreeMap<String, Unshown>>,
@@ -82,7 +82,29 @@ impl Recorded {
                 recorded.add_link(path, &target);
             }
         }
+        recorded.add_untracked(root)?;
         Ok(recorded)
+    }
+
+    /// Adds the new files that git will store with LF, so that adding them to git changes nothing that is installed.
+    fn add_untracked(&mut self, root: &Utf8Path) -> Result<()> {
+        // git exits 1 where the key is not set.
+        let setting = Git::new(root, &["config", "--type=bool-or-str", "core.autocrlf"]).text().unwrap_or_default();
+        let converts_by_default = ["true", "input"].contains(&setting.trim());
+        // Each entry reads like `i/ w/crlf attr/text=auto eol=lf<tab>PATH`.
+        for entry in Git::new(root, &["ls-files", "--others", "--exclude-standard", "--eol", "-z"]).text()?.split('\0')
+        {
+            let Some((endings, path)) = entry.split_once('\t') else { continue };
+            let is_converted = match endings.split_whitespace().collect::<Vec<_>>()[..] {
+                [_, "w/crlf", "attr/"] => converts_by_default,
+                [_, "w/crlf", "attr/text" | "attr/text=auto"] | [_, "w/crlf", _, "eol=lf"] => true,
+                _ => false,
+            };
+            if is_converted {
+                self.converted.insert(path.into());
+            }
+        }
+        Ok(())
     }
 
     pub fn is_executable(&self, path: &str) -> bool {

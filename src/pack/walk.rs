@@ -26,7 +26,7 @@ pub struct Found {
     pub identity: Identity,
     /// For a copy, which is no more readable than the file and the folders that it lies in.
     pub mode: Mode,
-    /// Whether git has it with LF, and has checked it out with CRLF.
+    /// Whether git stores it with LF, and it has CRLF on disk.
     pub is_converted: bool,
 }
 

@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use anyhow::{Context, Result};
+use camino::Utf8PathBuf;
 use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -149,7 +150,7 @@ impl Report {
             anyhow::Ok(path)
         };
         let path = save().context("cannot save the output in the temporary folder")?;
-        self.output_file = path.to_str().map(String::from);
+        self.output_file = Utf8PathBuf::try_from(path).ok().map(String::from);
         Ok(())
     }
 

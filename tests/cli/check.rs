@@ -45,7 +45,7 @@ the skill is named `a`, but its folder is `a, b%25`%0Arename one of them
 ::warning file=pack/a%2C b%25/SKILL.md,line=5,col=5,title=broken-link::\
 the link to `nope.md` leads to no file%0Aadd the file, or correct the path
 ::error file=pack/broken/SKILL.md,line=1,col=1,title=unreadable-header::\
-the header has no closing `---`%0Aadd a line of `---` after the last key; or leave it out with `--skip broken`
+the header has no closing `---`%0Aadd a line of `---` after the last key; or leave it out by giving `add` or `install` the flag `--skip broken`
 ";
     assert_eq!(with_findings().run("check pack --format github").exits(1).stdout, annotations);
 }

@@ -116,7 +116,7 @@ fn a_command_with_a_colon_installs_for_pi_once_it_is_renamed() {
     sandbox.write("kit/commands/git/go.md", "---\ndescription: Goes.\n---\nGo.\n");
     let config = "[install]\nharnesses = ['pi']\n[[install.packs]]\nsource = './kit'\n";
     sandbox.write("g-stack.toml", config);
-    sandbox.run("install").exits(2).says("Windows cannot hold `prompts/git:go.md`");
+    sandbox.run("install").exits(2).says("Windows cannot hold `prompts/git:go.md`").says("--rename git:go=NEW");
     sandbox.write("g-stack.toml", format!("{config}rename = {{ 'git:go' = 'git-go' }}\n"));
     sandbox.run("install").ok();
     assert!(sandbox.exists(".pi/prompts/git-go.md"));
@@ -211,4 +211,34 @@ fn the_state_of_a_project_is_closed_to_other_users_and_a_replaced_file_stays_clo
     assert!(sandbox.read(JSON).contains("serve 1"));
     let modes = linux(&format!("stat -c %a .g-stack/run {JSON}"));
     assert!(modes.lines().all(|mode| mode.ends_with('0')), "{modes}");
+}
+
+#[test]
+fn nothing_goes_by_a_file_that_stands_for_a_link() {
+    let sandbox = Sandbox::with_kit(&[("rules/style.md", "Be brief.\n")]);
+    sandbox.write("AGENTS.md", "Text.\n");
+    sandbox.write("CLAUDE.md", "AGENTS.md");
+    let cause = "CLAUDE.md stands for a link to AGENTS.md, which git could not make here";
+    sandbox.install_kit("claude-code,codex", "").exits(2).says(cause);
+    sandbox.run("import").ok().prints(cause);
+    assert_eq!(sandbox.read(".g-stack/pack/rules/instructions.md"), "Text.\n");
+
+    let sandbox = Sandbox::with_kit(&[]);
+    sandbox.write(".codex/skills/.keep", "");
+    sandbox.write(".claude/skills", "../.codex/skills");
+    let run = sandbox.install_kit("claude-code", "").exits(1);
+    run.prints(".claude/skills stands for a link to ../.codex/skills").says("turn on Developer Mode");
+}
+
+#[test]
+fn adding_a_new_file_to_git_changes_nothing_that_is_installed() {
+    let sandbox = checkout();
+    let text = skill_text("new", "One.\nTwo.");
+    sandbox.write("packs/ours/skills/new/SKILL.md", text.replace('\n', "\r\n"));
+    sandbox.write("packs/ours/skills/new/run.bat", "@echo off\r\n");
+    sandbox.run("install").ok();
+    assert_eq!(sandbox.read(".claude/skills/new/SKILL.md"), text);
+    assert_eq!(sandbox.read(".claude/skills/new/run.bat"), "@echo off\r\n");
+    sandbox.git("", "add packs");
+    sandbox.run("status").ok();
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Paths, Report};
 use crate::cli::consent;
 use crate::cli::ui::{BAD, DIM, GOOD, WARN, paint};
-use crate::files::shown;
+use crate::files::{self, shown};
 use crate::install::{Action, Reason, Supply};
 use crate::ops::Operation;
 use crate::text::{count, printable};
@@ -31,6 +31,9 @@ pub fn explain(reason: &Reason) -> String {
         Reason::OtherSource => "it is a source file of a pack".into(),
         Reason::OtherPack(pack) => format!("it belongs to the pack {pack}"),
         Reason::OtherHarness(harness) => format!("{harness} shares it and needs other content"),
+        Reason::Blocked(by) if let Some(target) = files::unmade_link(by) => {
+            format!("{} stands for a link to {target}, which git could not make here", shown(by))
+        }
         Reason::Blocked(by) => format!("{} is in the way", shown(by)),
         Reason::ForeignSkill => "a skill of that name is somebody else's".into(),
         Reason::Waiting => "it runs code, and waits for your approval".into(),
@@ -181,6 +184,7 @@ impl Report<'_> {
                 Reason::OtherHarness(_) if !is_build => {
                     "update both harnesses in one run, or install for only one: each can load the other's copy".into()
                 }
+                Reason::Blocked(by) if files::unmade_link(by).is_some() => files::HOW_TO_MAKE_LINKS.into(),
                 Reason::Smuggles => "`gstack check` shows the hidden text; --trust installs it all the same".into(),
                 Reason::OtherSource if !is_build => "--skip the skill, or rename one of the two".into(),
                 reason if reason.yields_to_force() && !is_build => {

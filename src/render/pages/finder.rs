@@ -206,6 +206,7 @@ impl<'a> Finder<'a> {
         let site = self.places.site(self.setting.scope);
         let absolute = adapter.locate(self.places, site.scope, &path)?;
         let Ok(real) = site.boundary.resolve(&absolute) else { return Ok(None) };
+        files::refuse_unmade_link(&real)?;
         let users_text = read(&real).and_then(|text| {
             let rest = Document::without_sections(&text);
             let has_only_sections = rest != text && rest.trim().is_empty();

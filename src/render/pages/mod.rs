@@ -144,7 +144,15 @@ impl<'a> ItemPage<'a> {
             None if values == self.values => self.header.repaired() + body,
             None => markdown(&values, body),
         };
-        let slot = Slot::whole(RelPath::try_from(file.path(name))?);
+        let path = RelPath::try_from(file.path(name)).map_err(|invalid| {
+            let message =
+                format!("the {} `{}` cannot be installed: {invalid}", self.item.kind().noun(), self.item.name);
+            error::hinted(
+                message,
+                format!("give it another name with `gstack add PACK --rename {}=NEW`", self.item.name),
+            )
+        })?;
+        let slot = Slot::whole(path);
         let content = Content::File(Arc::new(self.blob.rewritten(text.into())));
         Ok(Placed { runs, ..Placed::new(self.item.kind(), name, vec![(slot, content)]) })
     }
