@@ -22,5 +22,5 @@ pub mod unmanaged;
 pub use apply::{Applied, apply};
 pub use ledger::{Install, Ledger, Manifest};
 pub use plan::{Action, Disk, Merging, OnConflict, Plan, Reason, Step, Supply, Target, resembles};
-pub use sources::copies_in;
+pub use sources::CopyFinder;
 pub use store::{Effect, Session, Store};

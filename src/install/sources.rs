@@ -65,12 +65,42 @@ impl<'a> Sources<'a> {
     }
 }
 
-/// What gstack wrote in `pack`.
-pub fn copies_in(pack: &Utf8Path, store: &Store, ledger: &Ledger) -> Copies {
+/// Finds what gstack wrote in a pack. One serves all the packs of a run, most of which lie apart from every install.
+pub struct CopyFinder<'a> {
+    pub store: &'a Store<'a>,
+    ledger: &'a Ledger,
+    /// The installs' roots and their folders of skills, links resolved.
+    folders: Vec<Utf8PathBuf>,
+}
+
+impl<'a> CopyFinder<'a> {
+    pub fn new(store: &'a Store<'a>, ledger: &'a Ledger) -> Self {
+        let mut folders = BTreeSet::new();
+        for install in ledger.installs().into_iter().flat_map(|install| versions(ledger, install)) {
+            let parents = BTreeSet::from_iter(install.skills.keys().map(|folder| files::split(folder).0));
+            folders.extend(parents.into_iter().map(|parent| store.root(install).join(parent)));
+            folders.insert(store.root(install));
+        }
+        let folders = folders.iter().filter_map(|folder| store.boundary.resolve(folder).ok()).collect();
+        Self { store, ledger, folders }
+    }
+
+    pub fn inside(&self, pack: &Utf8Path) -> Copies {
+        let overlaps = self.folders.iter().any(|folder| folder.starts_with(pack) || pack.starts_with(folder));
+        if overlaps { copies_in(pack, self.store, self.ledger) } else { Copies::default() }
+    }
+}
+
+/// Each version of an install that the ledger holds.
+fn versions<'a>(ledger: &'a Ledger, install: &Install) -> impl Iterator<Item = &'a Install> + use<'a> {
+    let history = ledger.history(install.key());
+    history.shared.into_iter().chain(history.local).chain(history.pending)
+}
+
+fn copies_in(pack: &Utf8Path, store: &Store, ledger: &Ledger) -> Copies {
     let (mut copies, mut resolved) = (Copies::default(), HashMap::new());
     for install in ledger.installs() {
-        let history = ledger.history(install.key());
-        for install in history.shared.into_iter().chain(history.local).chain(history.pending) {
+        for install in versions(ledger, install) {
             for parent in BTreeSet::from_iter(install.skills.keys().map(|folder| files::split(folder).0)) {
                 let path = store.root(install).join(parent);
                 let real = resolved.entry(path.clone()).or_insert_with(|| store.boundary.resolve(&path).ok());

@@ -11,7 +11,7 @@ use crate::config::{Config, PackConfig, Places, Scope};
 use crate::error::Faults;
 use crate::files::{FileCache, shown};
 use crate::install::pins::{Pinning, Pins};
-use crate::install::{Effect, Ledger, Store};
+use crate::install::{CopyFinder, Effect, Ledger, Store};
 use crate::pack::{self, Copies, LoadOptions, Origin, Pack, PackSource, Selection};
 use crate::render::Setting;
 use crate::stored::OnMarkers;
@@ -172,7 +172,7 @@ pub(super) fn known_copies(places: &Places, adapters: &Adapters, root: &Utf8Path
         if let Ok(store) = Store::of_scope(places, scope, adapters)
             && let Ok(ledger) = Ledger::read(&store, OnMarkers::JoinSides)
         {
-            all.absorb(copies(root, &store, &ledger));
+            all.absorb(copies(root, &CopyFinder::new(&store, &ledger)));
         }
     }
     all

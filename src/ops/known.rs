@@ -69,8 +69,9 @@ impl KnownPacks {
         let (site, installs) = (context.site(), ledger.installs());
         let mut sources: Vec<_> =
             declared_packs(site, &context.config)?.into_iter().map(|(source, entry)| (source, Some(entry))).collect();
+        let mut ids: BTreeSet<_> = sources.iter().map(|(source, _)| source.id(site)).collect();
         for install in &installs {
-            if sources.iter().all(|(source, _)| source.id(site) != install.pack) {
+            if ids.insert(install.pack.clone()) {
                 sources.push((PackSource::parse(&install.pack, &site.base)?, None));
             }
         }

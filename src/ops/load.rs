@@ -10,7 +10,7 @@ use crate::error::hinted;
 use crate::files::{self, shown};
 use crate::install::patched::read_fetched;
 use crate::install::pins::Pins;
-use crate::install::{Effect, Install, Ledger, Session, Store, copies_in};
+use crate::install::{CopyFinder, Effect, Install, Ledger, Session, Store};
 use crate::pack::{self, Content, Copies, LoadOptions, Origin, Pack, PackSource, Patched, Patches, Selection};
 use crate::stored::OnMarkers;
 
@@ -49,6 +49,7 @@ pub fn load<'a>(
     pins.provide(&remotes, context.report_progress)?;
     let (mut packs, mut notes) = (Vec::new(), selected.notes);
     notes.extend(stray_patches(site, pins, ledger, &selected.wanted));
+    let finder = CopyFinder::new(&session.store, ledger);
     for wanted in selected.wanted.chunk_by(want_the_same) {
         let Wanted { source, declared, install, .. } = &wanted[0];
         let (folder, patched) = match with_patches(context, source, pins) {
@@ -59,7 +60,7 @@ pub fn load<'a>(
             }
         };
         notes.extend(patched.notes.iter().cloned());
-        let copies = folder.as_deref().map(|root| copies(root, &session.store, ledger)).unwrap_or_default();
+        let copies = folder.as_deref().map(|root| copies(root, &finder)).unwrap_or_default();
         let options = LoadOptions {
             cache: &session.cache,
             selections: &[&selection_of(*declared), &install.selection],
@@ -122,7 +123,11 @@ pub fn load_alone(context: &Context, pins: &mut Pins, source: &PackSource, entry
         name: entry.name.as_deref(),
         additions: Some(&site.boundary.resolve(&site.additions)?),
         rename: Some(&entry.rename),
-        copies: folder.as_deref().map(|root| copies(root, &session.store, &ledger)).unwrap_or_default().into(),
+        copies: folder
+            .as_deref()
+            .map(|root| copies(root, &CopyFinder::new(&session.store, &ledger)))
+            .unwrap_or_default()
+            .into(),
         origin: Origin::of(source),
     };
     Pack::load(folder.as_deref(), &options)
@@ -162,15 +167,15 @@ fn source_of(site: &Site, pack: &PackConfig) -> Result<PackSource> {
 }
 
 /// What gstack wrote in a pack: for this scope, or for the project that the pack itself is.
-pub fn copies(pack: &Utf8Path, store: &Store, ledger: &Ledger) -> Copies {
-    let mut copies = copies_in(pack, store, ledger);
+pub fn copies(pack: &Utf8Path, finder: &CopyFinder) -> Copies {
+    let (store, mut copies) = (finder.store, finder.inside(pack));
     let project = store.site.project_at(pack);
     if project.manifest != store.site.manifest && project.manifest.exists() {
         let places = Places { project, ..store.places.clone() };
         if let Ok(store) = Store::of_scope(&places, Scope::Project, store.adapters)
             && let Ok(ledger) = Ledger::read(&store, OnMarkers::JoinSides)
         {
-            copies.absorb(copies_in(pack, &store, &ledger));
+            copies.absorb(CopyFinder::new(&store, &ledger).inside(pack));
         }
     }
     copies

@@ -344,8 +344,11 @@ impl<'a> Selector<'a, '_> {
 
     fn requested_packs(&self) -> Result<Vec<PackSource>> {
         let mut sources = Vec::new();
+        if self.request.packs.is_empty() {
+            return Ok(sources);
+        }
+        let known = KnownPacks::of(self.context, self.ledger)?;
         for text in &self.request.packs {
-            let known = KnownPacks::of(self.context, self.ledger)?;
             // What is updated or uninstalled is a known pack, so no other folder can be meant.
             let source = match self.request.operation {
                 Operation::Update | Operation::Uninstall => known.known_source(text)?,
