@@ -1,4 +1,4 @@
-//! Times `gstack` beside its peers, and prints the tables of `docs/performance.md`.
+//! Times `gstack` beside its peers, and prints the tables that `docs/performance.md` takes its figures from.
 //!
 //! `benches/run [SECTION]...` installs the peers and runs this. A cell with two times has that of the text form, then that
 //! of the JSON form.
