@@ -60,9 +60,13 @@ impl GitCache {
     /// The folder with this tree of the pack, if the cache has it. Most runs change nothing, so its seal is left for
     /// [`Self::remove_damaged`].
     pub fn find_tree(&self, remote: &Remote, tree: &str) -> Result<Option<Utf8PathBuf>> {
-        let folder = self.find(&place_of(remote, tree))?;
-        self.unchecked().extend(folder.clone().map(|folder| (tree.into(), folder)));
-        Ok(folder)
+        let Some(folder) = self.find(&place_of(remote, tree))? else { return Ok(None) };
+        if self.effect == Effect::Write {
+            // A cache that cannot be written to still serves.
+            seal::write_if_missing(&folder).ok();
+        }
+        self.unchecked().push((tree.into(), folder.clone()));
+        Ok(Some(folder))
     }
 
     /// Removes each folder from [`Self::find_tree`] that is not as it was made, and says whether there was one.

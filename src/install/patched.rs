@@ -4,8 +4,8 @@ use anyhow::{Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
 
-use super::Effect;
 use super::pins::Pins;
+use super::{Effect, seal};
 use crate::files::{self, Access, Digest, Expected, Writer};
 use crate::limits;
 use crate::pack::{Patched, Recorded};
@@ -28,6 +28,7 @@ impl Pins {
         let changes = serde_json::to_vec(&(&patched.files, &patched.executable))?;
         let place = format!("{}-{}/{name}", files::split(above).1, Digest::of(&changes));
         self.cache.find_or_make(&place, |folder| {
+            ensure!(seal::is_intact(fetched), "the cached pack in {fetched} is damaged");
             copy_folder(fetched, folder, self.cache.effect)?;
             write_changes(patched, folder)
         })

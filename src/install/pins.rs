@@ -96,8 +96,7 @@ impl Pins {
     /// Takes over what an earlier part of the run has fetched, and where it fetches to, so that nothing is fetched twice.
     pub fn continue_from(&mut self, earlier: &Self) {
         self.used = earlier.used.clone();
-        // A damaged folder may have been removed since.
-        self.used.retain(|(_, folder)| folder.is_dir());
+        self.forget_removed();
         self.cache = earlier.cache.clone();
     }
 
@@ -112,6 +111,19 @@ impl Pins {
         let source = remote.id();
         let (_, folder) = self.used.iter().find(|(pin, _)| pin.source == source).context("the pack was not fetched")?;
         Ok(folder.clone())
+    }
+
+    /// Like [`Self::folder`], for a run that has to know at once that the cached files are whole.
+    pub fn intact_folder(&mut self, remote: &Remote, report: fn(&str)) -> Result<Utf8PathBuf> {
+        self.provide(&[remote], report)?;
+        self.cache.remove_damaged()?;
+        self.forget_removed();
+        self.folder(remote, report)
+    }
+
+    /// A damaged folder is removed, and its pack then has to be fetched again.
+    fn forget_removed(&mut self) {
+        self.used.retain(|(_, folder)| folder.is_dir());
     }
 
     /// Pins each pack, and fetches side by side those that the cache lacks.

@@ -1,42 +1,47 @@
-//! A seal says which files a cached folder had when it was made, so that one that a cleaner has thinned out is not taken
-//! for a pack that has shrunk.
+//! A seal lists the files that a cached folder had when it was made, so that one that a cleaner has thinned out is not
+//! taken for a pack that has shrunk.
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
 
-use crate::files::{self, Digest};
+use crate::files;
 use crate::limits;
 
-/// Seals `folder`, which is about to get the files in `staged`.
-pub fn write(folder: &Utf8Path, staged: &Utf8Path) -> Result<()> {
-    files::publish(&path_of(folder), digest_of(staged).unwrap_or_default().as_bytes())
+/// Each file's path from the folder, and its size.
+type Sizes = Vec<(String, u64)>;
+
+/// Seals `folder`, which has or is about to get the files in `content`.
+pub fn write(folder: &Utf8Path, content: &Utf8Path) -> Result<()> {
+    files::publish(&path_of(folder), &serde_json::to_vec(&sizes_below(content, ""))?)
+}
+
+/// Seals a folder that has no seal, as it is now, unless it has no files at all.
+pub fn write_if_missing(folder: &Utf8Path) -> Result<()> {
+    if !path_of(folder).exists() && is_intact(folder) { write(folder, folder) } else { Ok(()) }
 }
 
 /// A folder with no seal passes unless it is empty, since a pinned pack has to install with no network.
 pub fn is_intact(folder: &Utf8Path) -> bool {
-    match files::read_text(&path_of(folder), limits::CONFIG_BYTES) {
-        Ok(sealed) => digest_of(folder).unwrap_or_default() == sealed,
-        Err(_) => digest_of(folder).is_some(),
-    }
+    let bytes = files::read_bounded(&path_of(folder), limits::STORED_BYTES).unwrap_or_default();
+    let Ok(sealed) = serde_json::from_slice::<Sizes>(&bytes) else { return !sizes_below(folder, "").is_empty() };
+    sealed.par_iter().all(|(path, size)| folder.join(path).symlink_metadata().is_ok_and(|now| now.len() == *size))
 }
 
 fn path_of(folder: &Utf8Path) -> Utf8PathBuf {
     format!("{folder}.seal").into()
 }
 
-/// Of the names and sizes of all that lies below `folder`. `None` if that is only folders.
-fn digest_of(folder: &Utf8Path) -> Option<String> {
-    let entries: Vec<_> = folder.read_dir_utf8().ok()?.flatten().collect();
-    let line_of = |entry: &camino::Utf8DirEntry| {
-        let kind = entry.file_type().ok()?;
-        let content = if kind.is_dir() { digest_of(entry.path())? } else { entry.metadata().ok()?.len().to_string() };
-        Some(format!("{}/{content}", entry.file_name()))
+/// `inside` is the path of `folder` from the sealed one.
+fn sizes_below(folder: &Utf8Path, inside: &str) -> Sizes {
+    let entries: Vec<_> = folder.read_dir_utf8().into_iter().flatten().flatten().collect();
+    let sizes_of = |entry: &camino::Utf8DirEntry| {
+        let path = files::join(inside, entry.file_name());
+        match entry.metadata() {
+            Ok(about) if about.is_dir() => sizes_below(entry.path(), &path),
+            Ok(about) => vec![(path, about.len())],
+            Err(_) => Vec::new(),
+        }
     };
-    let mut lines: Vec<_> = entries.par_iter().filter_map(line_of).collect();
-    if lines.is_empty() {
-        return None;
-    }
-    lines.sort_unstable();
-    Some(Digest::of_parts(lines.iter().map(String::as_bytes)).to_string())
+    entries.par_iter().flat_map_iter(sizes_of).collect()
 }

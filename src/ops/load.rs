@@ -195,7 +195,7 @@ pub fn no_match(pattern: &str) -> anyhow::Error {
 /// Where a pack's files are, after fetching them if need be. The built-in pack has none.
 pub fn folder_of(source: &PackSource, pins: &mut Pins, report_progress: fn(&str)) -> Result<Option<Utf8PathBuf>> {
     match source {
-        PackSource::Git(remote) => pins.folder(remote, report_progress).map(Some),
+        PackSource::Git(remote) => pins.intact_folder(remote, report_progress).map(Some),
         local => Ok(local.folder().map(Into::into)),
     }
 }

@@ -349,7 +349,7 @@ fn a_cached_pack_that_has_lost_files_is_fetched_again() {
         // A cleaner takes every file, and leaves the folders.
         |sandbox, tree| sandbox.files(tree).keys().for_each(|file| sandbox.remove(&format!("{tree}/{file}"))),
     ];
-    for line in ["install --locked", "update", "install --harness gemini"] {
+    for line in ["install --locked", "update", "install --harness gemini", "list skills"] {
         for damage in damages {
             let (sandbox, _) = declared();
             sandbox.write("../remote/skills/a/notes.md", "Notes.\n");
@@ -394,4 +394,42 @@ fn a_fetch_clears_what_a_killed_one_left_long_ago() {
     std::fs::File::open(sandbox.path(&old)).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
     sandbox.run("install").ok();
     assert_eq!([old, new].map(|folder| sandbox.path(&folder).exists()), [false, true]);
+}
+
+#[test]
+fn a_cached_pack_gets_a_seal_that_minds_no_extra_file() {
+    let (sandbox, _) = declared();
+    sandbox.write("../remote/skills/a/notes.md", "Notes.\n");
+    sandbox.commit("../remote");
+    sandbox.run("install").ok();
+    let installed = sandbox.files(".pi");
+    let cached = format!("~/.local/state/g-stack/git/{}/skills", sandbox.git("../remote", "rev-parse HEAD:skills"));
+    sandbox.remove(&format!("{cached}.seal"));
+    sandbox.run("install").ok();
+
+    sandbox.write(&format!("{cached}/.DS_Store"), "");
+    sandbox.remove(COPY);
+    assert_eq!(sandbox.run("install").ok().stderr, "");
+    sandbox.remove(&format!("{cached}/a/notes.md"));
+    sandbox.run("install").ok().says("fetching");
+    assert_eq!(sandbox.files(".pi"), installed);
+}
+
+#[test]
+fn no_patched_copy_is_made_of_a_damaged_pack() {
+    let (sandbox, _) = declared();
+    sandbox.skill("../remote/skills/b", "");
+    sandbox.commit("../remote");
+    declare(&sandbox, "path = \"skills\"\nonly = [\"a\"]");
+    sandbox.run("install").ok();
+    sandbox.write(COPY, sandbox.read(COPY) + "Mine.\n");
+    sandbox.run("collect").ok();
+    let cache = "~/.local/state/g-stack/git";
+    for file in sandbox.files(cache).keys().filter(|file| file.ends_with("/b/SKILL.md")) {
+        sandbox.remove(&format!("{cache}/{file}"));
+    }
+    sandbox.run("install").ok();
+    declare(&sandbox, "path = \"skills\"");
+    sandbox.run("install").ok();
+    assert_eq!(Vec::from_iter(sandbox.files(".pi/skills").into_keys()), ["a/SKILL.md", "b/SKILL.md"]);
 }
