@@ -32,8 +32,13 @@ pub fn find(scan: &mut Scan, adapters: &[&Adapter]) -> Result<()> {
         }
     }
     let spots: Vec<_> = files.iter().map(|(_, spot)| spot).collect();
+    // A file may import that of a harness which was not asked for.
+    let mut importable = Vec::new();
+    for adapter in scan.session.store.adapters.iter() {
+        importable.extend(files_read(scan, adapter)?);
+    }
     for spot in &spots {
-        if let Err(error) = add(scan, spot, &spots) {
+        if let Err(error) = add(scan, spot, &spots, &importable) {
             scan.leave_out(spot, &error);
         }
     }
@@ -67,12 +72,13 @@ fn files_read<'a>(scan: &Scan, adapter: &'a Adapter) -> Result<Vec<Spot<'a>>> {
     Ok(found)
 }
 
-fn add(scan: &mut Scan, spot: &Spot, all: &[&Spot]) -> Result<()> {
+fn add(scan: &mut Scan, spot: &Spot, all: &[&Spot], importable: &[Spot]) -> Result<()> {
     let (written, blob) = scan.read(spot)?;
     let own = Document::without_sections(&written);
     let own = text::without_bom(&own);
-    let others = all.iter().filter(|other| other.path != spot.path);
-    if let Some((other, word)) = others.clone().find_map(|other| Some((other, import_of(other, spot, own)?))) {
+    let mut importable = importable.iter().filter(|other| other.path != spot.path);
+    if let Some((other, word)) = importable.find_map(|other| Some((other, import_of(other, spot, own)?))) {
+        scan.give_up(spot);
         let other = scan.origin(other).path;
         anyhow::ensure!(
             own.trim() == word,
@@ -82,6 +88,7 @@ fn add(scan: &mut Scan, spot: &Spot, all: &[&Spot]) -> Result<()> {
         return Ok(());
     }
     if own.trim().is_empty() {
+        scan.give_up(spot);
         return Ok(());
     }
     refuse_credentials(own)?;
@@ -92,7 +99,7 @@ fn add(scan: &mut Scan, spot: &Spot, all: &[&Spot]) -> Result<()> {
     // A harness may read a file in its own folder on top of the one at the project's root.
     let is_second = scan.session.store.site.scope == Scope::Project
         && spot.file.split().0 == Anchor::Harness
-        && others.clone().any(|other| other.adapter.name == spot.adapter.name);
+        && all.iter().any(|other| other.path != spot.path && other.adapter.name == spot.adapter.name);
     let name = if is_second { format!("{NAME}-{}", spot.adapter.name) } else { NAME.into() };
     let (path, substance) = (format!("rules/{name}.md"), Substance::Page(Arc::new(blob.rewritten(text.into()))));
     let item = Definition { kind: Kind::Rule, name, path, substance };

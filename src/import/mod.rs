@@ -33,6 +33,7 @@ use crate::install::unmanaged::{self, Holds, Spot};
 use crate::install::{Ledger, Session};
 use crate::originals::{Original, Place, Role};
 use crate::pack::{Definition, Kind};
+use crate::slot::ScopePath;
 
 /// A skill's folder, a file, a server's entry or a group of hooks that a harness has.
 pub struct Found {
@@ -59,6 +60,8 @@ impl Found {
 pub struct Findings {
     pub found: Vec<Found>,
     pub left_out: Vec<LeftOut>,
+    /// The instruction files that are no originals any more, each with its harness.
+    pub given_up: Vec<(String, ScopePath)>,
     pub notes: Vec<String>,
 }
 

@@ -45,6 +45,7 @@ impl<'a> Scan<'a> {
         }
         self.findings.found.extend(later.findings.found);
         self.findings.left_out.extend(later.findings.left_out);
+        self.findings.given_up.extend(later.findings.given_up);
         self.findings.notes.extend(later.findings.notes);
         self
     }
@@ -113,6 +114,11 @@ impl<'a> Scan<'a> {
     pub fn leave_out(&mut self, spot: &Spot, why: &anyhow::Error) {
         let (origin, reason) = (self.origin(spot), secrets::mask(limits::naming_depth(format!("{why:#}"))));
         self.findings.left_out.push(LeftOut { kind: spot.kind, name: spot.name.clone(), origin, reason });
+    }
+
+    /// Says that an instruction file has no text for the pack, whatever it had at an earlier import.
+    pub fn give_up(&mut self, spot: &Spot) {
+        self.findings.given_up.push((spot.adapter.name.clone(), spot.file.clone()));
     }
 
     pub fn note(&mut self, note: String) {

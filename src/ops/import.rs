@@ -87,8 +87,10 @@ fn import_found(
     let had_pack = has_pack();
     let (in_pack, earlier) =
         if had_pack { (definitions(&folder, &session)?, records.earlier_originals()) } else { Default::default() };
+    let is_given_up = |one: &Original| findings.given_up.contains(&(one.harness.clone(), one.places[0].file.clone()));
+    let (given_up, earlier): (Vec<_>, Vec<_>) = earlier.iter().cloned().partition(is_given_up);
     let pack = session.store.shown(folder.as_str()).to_owned();
-    let mut merged = import::merge(findings.found, earlier, &in_pack, &pack)?;
+    let mut merged = import::merge(findings.found, &earlier, &in_pack, &pack)?;
     import::check_limits(&folder, &merged, &in_pack)?;
     let config_edit = declaration(context, &folder)?;
     let report = Report {
@@ -100,7 +102,7 @@ fn import_found(
         left_out: findings.left_out,
         notes: findings.notes,
     };
-    if asked.effect == Effect::ReadOnly || report.items.is_empty() {
+    if asked.effect == Effect::ReadOnly || (report.items.is_empty() && given_up.is_empty()) {
         return Ok(report);
     }
     if !session.has_lock() {

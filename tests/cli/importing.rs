@@ -703,3 +703,19 @@ fn a_skills_file_may_become_a_folder_and_a_file_again() {
         sandbox.remove(".claude/skills/a/notes");
     }
 }
+
+#[test]
+fn instructions_can_move_to_another_file() {
+    for (left_behind, flags) in [("@AGENTS.md\n", ""), ("", ""), ("@AGENTS.md\n", "--harness claude-code")] {
+        let sandbox = Sandbox::new();
+        sandbox.write("CLAUDE.md", "Ours.\n");
+        sandbox.run("import").ok();
+        sandbox.run("install --harness claude-code,gemini").ok();
+        sandbox.write("AGENTS.md", "Ours.\n");
+        sandbox.write("CLAUDE.md", left_behind);
+        sandbox.run(&format!("import {flags}")).ok();
+        assert_eq!(sandbox.in_pack("rules/instructions.md"), "Ours.\n");
+        sandbox.run("install").ok();
+        sandbox.run("status").ok();
+    }
+}

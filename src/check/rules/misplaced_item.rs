@@ -1,6 +1,6 @@
 use std::collections::HashSet;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 
 use crate::check::unit::Unit;
 use crate::diagnostic::Diagnostic;
@@ -56,7 +56,11 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
         let folder = collection.root.join(&plugin.folder);
         for (kind, slip, right_place) in SLIPS {
             let path = folder.join(slip);
-            let first_file = if path.is_file() { Some(path) } else { files::entries(&path).filter(is_a_page).min() };
+            let first_file = if path.is_file() {
+                Some(path)
+            } else {
+                files::entries(&path).filter(|page| looks_like(kind, page)).min()
+            };
             if let Some(file) = first_file
                 && !folder.join(right_place).exists()
                 && !loaded_files.contains(file.as_str())
@@ -64,9 +68,8 @@ fn check(unit: &Unit, found: &mut Vec<Diagnostic>) {
                 report(&file, kind, right_place);
             }
         }
-        for page in files::entries(&folder.join("skills")).filter(is_a_page) {
-            if page.file_name() != Some(ENTRY_FILE) && !loaded_files.contains(page.as_str()) && has_a_description(&page)
-            {
+        for page in files::entries(&folder.join("skills")).filter(|page| looks_like(Kind::Skill, page)) {
+            if page.file_name() != Some(ENTRY_FILE) && !loaded_files.contains(page.as_str()) {
                 report(&page, Kind::Skill, &format!("skills/{}/{ENTRY_FILE}", page.file_stem().unwrap_or_default()));
             }
         }
@@ -78,9 +81,11 @@ fn loaded_files(collection: &Collection) -> HashSet<String> {
     collection.items.iter().map(|item| files::join(collection.root.as_str(), &item.path)).collect()
 }
 
-fn is_a_page(path: &Utf8PathBuf) -> bool {
+/// Any page can be a command or a rule, but a skill or a subagent has a description.
+fn looks_like(kind: Kind, path: &Utf8Path) -> bool {
     let name = path.file_name().unwrap_or_default();
-    markdown::is_markdown(name) && !is_about_its_folder(name) && path.is_file()
+    let is_a_page = markdown::is_markdown(name) && !is_about_its_folder(name) && path.is_file();
+    is_a_page && (matches!(kind, Kind::Command | Kind::Rule) || has_a_description(path))
 }
 
 fn has_a_description(page: &Utf8Path) -> bool {
