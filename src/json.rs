@@ -1,11 +1,5 @@
 //! Lenient access to JSON that other programs write.
 
-use std::collections::BTreeMap;
-use std::fmt;
-use std::sync::Arc;
-
-use serde::de::{MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 /// A JSON string, or the empty one.
@@ -55,31 +49,4 @@ pub fn mend_surrogates(json: &[u8]) -> Option<Vec<u8>> {
         }
     }
     mended
-}
-
-/// Reads a map in one go. Taken entry by entry, a sorted one would take longer, and twice the memory.
-pub fn large_map<'de, D, K, V>(deserializer: D) -> Result<Arc<BTreeMap<K, V>>, D::Error>
-where
-    D: Deserializer<'de>,
-    K: Deserialize<'de> + Ord,
-    V: Deserialize<'de>,
-{
-    struct Entries<K, V>(Vec<(K, V)>);
-
-    impl<'de, K: Deserialize<'de> + Ord, V: Deserialize<'de>> Visitor<'de> for Entries<K, V> {
-        type Value = BTreeMap<K, V>;
-
-        fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-            f.write_str("a map")
-        }
-
-        fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self::Value, A::Error> {
-            while let Some(entry) = map.next_entry()? {
-                self.0.push(entry);
-            }
-            Ok(self.0.into_iter().collect())
-        }
-    }
-
-    deserializer.deserialize_map(Entries(Vec::new())).map(Arc::new)
 }

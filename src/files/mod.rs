@@ -26,7 +26,9 @@ pub use digest::{Digest, Hashes};
 pub use marks::Marks;
 pub use paths::{below, between, current_dir, is_inside_as_typed, join, shown, split};
 use read::{PIECE_BYTES, read_as_seen, read_in_pieces};
-pub use read::{STDIN, entries, is_absent, is_present_as_named, read_bounded, read_input, read_optional, read_text};
+pub use read::{
+    STDIN, entries, holds, is_absent, is_present_as_named, read_bounded, read_input, read_optional, read_text,
+};
 pub use realpath::RealPath;
 pub use relpath::{InvalidPath, RelPath};
 pub use shared::{SharedText, edit};

@@ -61,6 +61,28 @@ pub fn read_optional(path: &Utf8Path, limit: u64) -> Result<Option<Vec<u8>>> {
     }
 }
 
+/// Whether a file can be read and has just these bytes. It is never held whole.
+pub fn holds(path: &Utf8Path, bytes: &[u8]) -> bool {
+    let compare = || {
+        let file = platform::without_blocking().read(true).open(path)?;
+        let seen = Identity::of_open(&file)?;
+        if !seen.kind().is_file() || seen.size != bytes.len() as u64 {
+            return Ok(false);
+        }
+        let (mut reader, mut piece) = (file, vec![0; bytes.len().min(PIECE_BYTES as usize)]);
+        for expected in bytes.chunks(PIECE_BYTES as usize) {
+            let piece = &mut piece[..expected.len()];
+            reader.read_exact(piece)?;
+            // With musl, `==` compares one byte at a time.
+            if !memchr::arch::all::is_equal(piece, expected) {
+                return Ok(false);
+            }
+        }
+        io::Result::Ok(true)
+    };
+    compare().unwrap_or(false)
+}
+
 /// Reads a file that the user named, or stdin for [`STDIN`].
 pub fn read_input(path: &Utf8Path, limit: u64) -> Result<Vec<u8>> {
     if path != STDIN {
@@ -99,4 +121,34 @@ pub fn is_present_as_named(path: &Utf8Path) -> Result<bool> {
 
 pub fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_holds_only_its_own_bytes() {
+        let folder = tempfile::tempdir().unwrap();
+        let folder = Utf8PathBuf::try_from(folder.path().to_owned()).unwrap();
+        let (path, piece) = (folder.join("file"), PIECE_BYTES as usize);
+        assert!(!holds(&path, b""));
+        assert!(!holds(&folder, b""));
+        for size in [0, 1, 5, piece - 1, piece, piece + 1, 2 * piece + 3] {
+            let mut bytes = vec![0; size];
+            fastrand::Rng::with_seed(1).fill(&mut bytes);
+            std::fs::write(&path, &bytes).unwrap();
+
+            assert!(holds(&path, &bytes), "{size}");
+            assert!(!holds(&path, &[&bytes[..], b"x"].concat()), "{size}");
+            if size > 0 {
+                assert!(!holds(&path, &bytes[..size - 1]), "{size}");
+                for at in [0, size / 2, size - 1] {
+                    let mut other = bytes.clone();
+                    other[at] ^= 1;
+                    assert!(!holds(&path, &other), "{at} of {size}");
+                }
+            }
+        }
+    }
 }

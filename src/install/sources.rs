@@ -54,7 +54,7 @@ impl<'a> Sources<'a> {
                 let source = source_folder(root, from);
                 if from.is_empty() {
                     // A pack's root may also hold the harness's folder, so only its own files count.
-                    let inside = install.files.keys().filter_map(|path| below(folder, path.as_str()));
+                    let inside = install.files.paths().filter_map(|path| below(folder, path.as_str()));
                     known.files.extend(inside.map(|rest| source.join(rest)));
                 } else {
                     known.folders.insert(source);
@@ -150,7 +150,7 @@ fn copies_below(store: &Store, install: &Install, parent: &str, real: &RealPath)
     let mut copies = Vec::new();
     for (folder, from) in &install.skills {
         let Some(copy) = below(parent, folder).map(|name| real.join(name)) else { continue };
-        let was_written = install.files.get(&*join(folder, ENTRY_FILE)).is_some_and(|record| !record.adopted);
+        let was_written = install.files.get(&join(folder, ENTRY_FILE)).is_some_and(|record| !record.adopted);
         if was_written && own_pack.as_ref().is_none_or(|root| source_folder(root, from) != copy) {
             copies.push(copy);
         }

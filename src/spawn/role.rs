@@ -85,7 +85,7 @@ impl Inputs<'_> {
             let Ok(store) = Store::of_scope(self.0, scope, &adapters) else { continue };
             let Ok(ledger) = Ledger::read(&store, OnMarkers::JoinSides) else { continue };
             for install in ledger.installs().into_iter().filter(|install| install.gstack_version.is_none()) {
-                for file in install.files.keys() {
+                for file in install.files.paths() {
                     let (folder, name) = files::split(file.as_str());
                     if files::split(folder).1 == ROLES
                         && let Some(name) = name.strip_suffix(".md")

@@ -109,10 +109,10 @@ pub fn clear_litter(store: &Store, ledger: &Ledger, applied: &mut Applied) -> Re
     let temporary =
         |install, file| store.boundary.resolve(&store.path(install, file)).map(|real| files::temporary_path(&real));
     for install in ledger.pending().iter().filter(is_known) {
-        for folder in top_folders(store, install, install.files.keys()) {
+        for folder in top_folders(store, install, install.files.paths()) {
             clear_staged_folder(&folder)?;
         }
-        for litter in install.files.keys().filter_map(|file| temporary(install, file).ok()) {
+        for litter in install.files.paths().filter_map(|file| temporary(install, file).ok()) {
             files::remove_optional(&litter)?;
         }
     }

@@ -9,8 +9,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::file_records::FileRecords;
 use crate::files::{Digest, Hashes};
-use crate::json;
 use crate::pack::{PackSource, Selection};
 use crate::platform::Mode;
 use crate::slot::{Content, Created, Part, ScopePath, Slot};
@@ -99,8 +99,8 @@ pub struct Install {
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub adopted_skills: BTreeSet<String>,
     /// The whole files, by path from the root.
-    #[serde(deserialize_with = "json::large_map")]
-    pub files: Arc<BTreeMap<ScopePath, Record>>,
+    #[schemars(with = "BTreeMap<ScopePath, Record>")]
+    pub files: FileRecords,
     /// The parts of shared files, sorted.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub parts: Vec<OwnedPart>,
@@ -140,9 +140,11 @@ impl Install {
         records: impl Iterator<Item = (&'a Slot, Record)> + Clone,
         before: Option<&Self>,
     ) -> Self {
+        let mut file_count = 0;
         for (slot, record) in records.clone() {
-            if let Some(part) = &slot.part {
-                self.parts.push(OwnedPart { file: slot.file.clone(), part: part.clone(), record });
+            match &slot.part {
+                Some(part) => self.parts.push(OwnedPart { file: slot.file.clone(), part: part.clone(), record }),
+                None => file_count += 1,
             }
         }
         let files = records.filter(|(slot, _)| slot.part.is_none()).map(|(slot, record)| (&slot.file, record));
@@ -150,7 +152,12 @@ impl Install {
             Some(before) if files.clone().eq(before.files.iter().map(|(file, record)| (file, record.clone()))) => {
                 before.files.clone()
             }
-            _ => Arc::new(files.map(|(file, record)| (file.clone(), record)).collect()),
+            _ => {
+                // A list that grows as it is filled leaves as much memory behind as it takes.
+                let mut entries = Vec::with_capacity(file_count);
+                entries.extend(files.map(|(file, record)| (file.clone(), record)));
+                FileRecords::new(entries)
+            }
         };
         self
     }
@@ -187,7 +194,7 @@ impl Install {
 }
 
 /// What gstack last left in a slot.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Record {
     pub sha256: Digest,
@@ -204,7 +211,7 @@ pub struct Record {
 }
 
 /// What it takes to find a part in its file again, and to take it out without a trace.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct InFile {
     #[serde(skip_serializing_if = "Created::is_nothing")]

@@ -1,6 +1,7 @@
 //! The ledger says what gstack last wrote in each slot, and who owns it. Which file records that is its own business.
 
 mod extras_v1;
+mod file_records;
 mod manifest;
 mod read;
 mod save;
@@ -146,15 +147,15 @@ impl Ledger {
 /// Teammates check out other line endings, so a file that differs only in those keeps its record in the manifest.
 /// `None` if there is no such file.
 fn with_line_endings_of(new: &Manifest, old: &Manifest) -> Option<Manifest> {
-    let has_crlf = |install: &Install| install.files.values().any(|record| record.lf_sha256.is_some());
+    let has_crlf = |install: &Install| install.files.iter().any(|(_, record)| record.lf_sha256.is_some());
     if !new.installs.iter().chain(&old.installs).any(has_crlf) {
         return None;
     }
     let mut steady = new.clone();
     for install in &mut steady.installs {
         let Some(old) = old.find(install.key()) else { continue };
-        for (path, record) in Arc::make_mut(&mut install.files) {
-            if let Some(old) = old.files.get(path).filter(|old| old.matches(&record.hashes())) {
+        for (path, record) in install.files.iter_mut() {
+            if let Some(old) = old.files.get(path.as_str()).filter(|old| old.matches(&record.hashes())) {
                 (record.sha256, record.lf_sha256) = (old.sha256, old.lf_sha256);
             }
         }

@@ -33,7 +33,7 @@ pub const TAKE_OUT: &str = "delete it, and take gstack's entries out of the harn
 impl Ledger {
     pub fn read(store: &Store, on_markers: OnMarkers) -> Result<Self> {
         let (local_path, pending_path) = (store.state_file(LOCAL_FILE)?, store.state_file(PENDING_FILE)?);
-        let (shared_bytes, local_bytes) = (read(&store.manifest)?, read(&local_path)?);
+        let shared_bytes = read(&store.manifest)?;
         let mut pending = parse(&pending_path, read(&pending_path)?.as_deref(), DELETE)?;
         let mut outdated = Outdated::default();
 
@@ -47,10 +47,10 @@ impl Ledger {
                 join_sides(ours?, theirs?, &mut pending)
             }
         });
-        let local = if local_bytes == shared_bytes {
+        let local = if shared_bytes.is_some_and(|bytes| files::holds(&local_path, &bytes)) {
             shared.clone()
         } else {
-            Arc::new(parse(&local_path, local_bytes.as_deref(), DELETE)?)
+            Arc::new(parse(&local_path, read(&local_path)?.as_deref(), DELETE)?)
         };
         for (path, manifest) in [(&store.manifest, &*shared), (&local_path, &local), (&pending_path, &pending)] {
             refuse_strays(store, path, manifest, [&local, &pending])?;
@@ -137,7 +137,7 @@ fn stray_path(store: &Store, install: &Install, own: [&Manifest; 2]) -> Option<S
 fn belongs_to_a_skill(slot: &Slot, install: &Install) -> bool {
     let path = Utf8Path::new(slot.file.as_str());
     let is_skill = |folder: &str| {
-        install.skills.contains_key(folder) && install.files.contains_key(&*files::join(folder, ENTRY_FILE))
+        install.skills.contains_key(folder) && install.files.get(&files::join(folder, ENTRY_FILE)).is_some()
     };
     let is_its_namesake = |folder: &String| {
         let (name, stem) = (files::split(folder).1, path.file_stem().unwrap_or_default());

@@ -24,7 +24,7 @@ impl Plan {
     pub fn last_written(&self, step: &Step) -> Option<Digest> {
         let install = self.ledger.history(self.targets[step.target].install.key()).last()?;
         let record = match &step.slot.part {
-            None => install.files.get(&step.slot.file)?,
+            None => install.files.get(step.slot.file.as_str())?,
             Some(part) => {
                 &install.parts.iter().find(|owned| (&owned.file, &owned.part) == (&step.slot.file, part))?.record
             }
