@@ -63,33 +63,20 @@ impl<'a> Names<'a> {
         candidates.sort_unstable_by(|a, b| {
             a.skill.name.cmp(&b.skill.name).then_with(|| (rank(a), &a.skill.folder).cmp(&(rank(b), &b.skill.folder)))
         });
-        let mut merged: Vec<Candidate> = Vec::with_capacity(candidates.len());
-        // Where the skills with the current name start.
-        let mut start = 0;
-        for candidate in candidates {
-            if merged.get(start).is_none_or(|first| first.skill.name != candidate.skill.name) {
-                start = merged.len();
+        // Those that stay move to the front, where `start..end` are the ones with the current name.
+        let (mut start, mut end) = (0, 0);
+        for at in 0..candidates.len() {
+            candidates.swap(end, at);
+            if candidates[start].skill.name != candidates[end].skill.name {
+                start = end;
             }
-            if is_no_build_of_its_own(&candidate.skill, &merged[start..]) {
-                continue;
-            }
-            if let [first] = &mut merged[start..]
-                && is_another_build(&candidate.skill, &first.skill)
-            {
-                match candidate.faults.first() {
-                    None => first.skill.builds.push(candidate.skill),
-                    Some(fault) => self
-                        .notes
-                        .push(format!("the build in {} is left out: {}", candidate.skill.folder, fault.message)),
-                }
-                continue;
-            }
-            match merged[start..].iter_mut().find(|earlier| self.is_same_skill(earlier, &candidate)) {
-                Some(earlier) => earlier.plugins.extend(candidate.plugins),
-                None => merged.push(candidate),
+            let (earlier, rest) = candidates.split_at_mut(end);
+            if self.stays_beside(&rest[0], &mut earlier[start..]) {
+                end += 1;
             }
         }
-        for Candidate { skill, plugins, .. } in &mut merged {
+        candidates.truncate(end);
+        for Candidate { skill, plugins, .. } in &mut candidates {
             if skill.builds.iter().all(|build| build.has_the_files_of(skill)) {
                 skill.builds.clear();
             }
@@ -97,7 +84,31 @@ impl<'a> Names<'a> {
                 self.add_alias(Kind::Skill, *plugin, &skill.own_name, &skill.folder);
             }
         }
-        merged
+        candidates
+    }
+
+    /// Whether a skill is one of its own. Otherwise it is merged into one of its namesakes, or left out.
+    fn stays_beside(&mut self, candidate: &Candidate, namesakes: &mut [Candidate]) -> bool {
+        let Candidate { skill, plugins, faults, .. } = candidate;
+        if is_no_build_of_its_own(skill, namesakes) {
+            return false;
+        }
+        if let [first] = namesakes
+            && is_another_build(skill, &first.skill)
+        {
+            match faults.first() {
+                None => first.skill.builds.push(skill.clone()),
+                Some(fault) => self.notes.push(format!("the build in {} is left out: {}", skill.folder, fault.message)),
+            }
+            return false;
+        }
+        match namesakes.iter_mut().find(|earlier| self.is_same_skill(earlier, candidate)) {
+            Some(earlier) => {
+                earlier.plugins.extend(plugins);
+                false
+            }
+            None => true,
+        }
     }
 
     fn is_same_skill(&self, a: &Candidate, b: &Candidate) -> bool {

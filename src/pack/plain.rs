@@ -149,12 +149,12 @@ pub fn load(root: &Utf8Path, spec: PackSpec, options: &LoadOptions) -> Result<Pa
 
     threads.map(&mut candidates, |candidate| candidate.read_rest(options.cache));
     let mut names = Names::new(root, &plugins);
-    let mut skills = Vec::with_capacity(candidates.len());
-    for mut candidate in names.merge_skills(candidates) {
+    let mut candidates = names.merge_skills(candidates);
+    for candidate in &mut candidates {
         private.append(&mut candidate.folder.contents.private);
-        faults.extend(candidate.faults.into_iter().map(|fault| with_way_out(fault, &candidate.skill.folder)));
-        skills.push(candidate.skill);
+        faults.extend(candidate.faults.drain(..).map(|fault| with_way_out(fault, &candidate.skill.folder)));
     }
+    let mut skills: Vec<_> = candidates.into_iter().map(|candidate| candidate.skill).collect();
     let mut items = names.merge_items(items);
     names.settle(&mut skills, &mut items, options.rename)?;
     let Names { aliases, faults: duplicates, notes: naming_notes, .. } = names;

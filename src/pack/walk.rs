@@ -257,6 +257,8 @@ impl Walk<'_> {
         }
         if folder.is_skill {
             let contents = std::mem::take(&mut listing.rest);
+            // Most skills hold no other, and each listing is kept until its siblings are done.
+            listing.skills.reserve_exact(1);
             listing.skills.push(SkillFolder { path: folder.path.clone(), real: folder.real.clone(), contents });
         }
         Ok(listing)
