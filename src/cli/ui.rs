@@ -1,7 +1,7 @@
 //! Terminal output: results on stdout, the rest on stderr, colour only on a terminal.
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, BufWriter, StdoutLock, Write};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
@@ -31,15 +31,10 @@ pub fn paint(style: Style, text: impl Display) -> String {
 
 /// Prints text that may hold styles.
 pub fn print(text: &str) -> Result<()> {
-    let plain;
-    let text = match anstream::AutoStream::choice(&io::stdout()) {
-        anstream::ColorChoice::Never => {
-            plain = anstream::adapter::strip_str(text).to_string();
-            &plain
-        }
-        _ => text,
-    };
-    print_bytes(text.as_bytes())
+    if anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never {
+        return print_bytes(text.as_bytes());
+    }
+    print_with(|stdout| write!(stdout, "{}", anstream::adapter::strip_str(text)))
 }
 
 pub fn print_bytes(bytes: &[u8]) -> Result<()> {
@@ -61,9 +56,16 @@ pub fn is_still_read(written: io::Result<()>) -> Result<bool> {
 }
 
 pub fn print_json(value: &impl Serialize) -> Result<()> {
-    let mut stdout = io::BufWriter::with_capacity(64 << 10, io::stdout().lock());
-    let written = serde_json::to_writer_pretty(&mut stdout, value).map_err(io::Error::from);
-    is_still_read(written.and_then(|()| writeln!(stdout)).and_then(|()| stdout.flush())).map(drop)
+    print_with(|stdout| {
+        serde_json::to_writer_pretty(&mut *stdout, value)?;
+        writeln!(stdout)
+    })
+}
+
+/// Prints what comes in many small pieces, without holding it whole.
+fn print_with(write: impl FnOnce(&mut BufWriter<StdoutLock>) -> io::Result<()>) -> Result<()> {
+    let mut stdout = BufWriter::with_capacity(64 << 10, io::stdout().lock());
+    is_still_read(write(&mut stdout).and_then(|()| stdout.flush())).map(drop)
 }
 
 pub fn eprint(text: &str) {

@@ -99,9 +99,7 @@ impl Writer<'_> {
             self.report.is_dry_run && matches!(self.report.operation, Operation::Install | Operation::Uninstall);
         if lists_every_file && target.install.extra.is_none() {
             for (index, step) in listed(outcome, at) {
-                let line =
-                    Line { place: paths.file(step), reason: &step.reason, steps: vec![(index, step)], is_whole: true };
-                self.write_line(outcome, &paths, &line)?;
+                self.write_line(outcome, &paths, &file_or_part(step, &paths), &[(index, step)])?;
             }
         } else {
             self.write_items(outcome, at, &paths)?;
@@ -138,7 +136,7 @@ impl Writer<'_> {
             let so_far = usual.entry(action).or_insert(0);
             *so_far += usize::from(explain_if_unusual(line.reason).is_none());
             if names_all || *so_far <= NAMED || explain_if_unusual(line.reason).is_some() {
-                self.write_line(outcome, paths, line)?;
+                self.write_line(outcome, paths, &subject(line, paths), &line.steps)?;
             } else {
                 *unnamed.entry(action).or_insert(0) += 1;
             }
@@ -149,22 +147,23 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn write_line(&mut self, outcome: &Outcome, paths: &Paths, line: &Line) -> Result<()> {
-        let (action, (_, first)) = (line.reason.action(), line.steps[0]);
-        let style = style(action);
-        write!(self.text, "{style}{:<9}{style:#} {}", self.report.label(action), printable(&subject(line, paths)))?;
+    /// The first of the steps gives the line its reason.
+    fn write_line(&mut self, outcome: &Outcome, paths: &Paths, subject: &str, steps: &[(usize, &Step)]) -> Result<()> {
+        let (_, first) = steps[0];
+        let style = style(first.action());
+        write!(self.text, "{style}{:<9}{style:#} {}", self.report.label(first.action()), printable(subject))?;
         let extra = outcome.plan.targets[first.target].install.extra.as_ref().map(|name| format!("the extra `{name}`"));
-        let remarks: Vec<_> = extra.into_iter().chain(explain_if_unusual(line.reason)).collect();
+        let remarks: Vec<_> = extra.into_iter().chain(explain_if_unusual(&first.reason)).collect();
         if !remarks.is_empty() {
             self.text += &paint(DIM, format!(" ({})", remarks.join("; ")));
         }
         self.text.push('\n');
 
         // Two different skills of one name have nothing to compare, unless the user asks.
-        if !self.report.is_dry_run && line.steps.iter().any(|(_, step)| is_name_clash(step)) {
+        if !self.report.is_dry_run && steps.iter().any(|(_, step)| is_name_clash(step)) {
             return Ok(());
         }
-        for (index, step) in line.steps.iter().filter(|(_, step)| step.action() != Action::Unchanged) {
+        for (index, step) in steps.iter().filter(|(_, step)| step.action() != Action::Unchanged) {
             let on_disk = step.disk.present().and_then(|present| present.hashes);
             let change =
                 (on_disk.map(|hashes| hashes.exact), step.wanted.as_ref().map(|content| content.hashes().exact));
@@ -270,17 +269,16 @@ fn lines<'a>(outcome: &'a Outcome, target: usize, paths: &Paths) -> Vec<Line<'a>
 
 /// What a line is about: one file, a whole skill, some files of a skill, or some parts of a file.
 fn subject(line: &Line, paths: &Paths) -> String {
+    if let [(_, only)] = &line.steps[..] {
+        return file_or_part(only, paths);
+    }
     let steps = || line.steps.iter().map(|(_, step)| *step);
     if line.steps[0].1.slot.part.is_some() {
         let mut places: Vec<_> = steps().filter_map(|step| Some(step.slot.part.as_ref()?.place())).collect();
         places.dedup();
-        if let [(_, only)] = &line.steps[..] {
-            places = Vec::from_iter(only.slot.part.as_ref().map(ToString::to_string));
-        }
         return format!("{}: {}", line.place, text::some_of(&places, NAMED_FILES));
     }
     match &line.steps[..] {
-        [(_, only)] => paths.file(only),
         [(_, entry), ..] if is_name_clash(entry) => paths.file(entry),
         _ if line.is_whole => format!("{}/", line.place),
         _ => {
@@ -290,5 +288,12 @@ fn subject(line: &Line, paths: &Paths) -> String {
                 .collect();
             format!("{}/: {}", line.place, text::some_of(&names, NAMED_FILES))
         }
+    }
+}
+
+fn file_or_part(step: &Step, paths: &Paths) -> String {
+    match &step.slot.part {
+        Some(part) => format!("{}: {part}", paths.file(step)),
+        None => paths.file(step),
     }
 }
