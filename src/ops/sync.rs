@@ -15,6 +15,7 @@ use crate::install::pins::{Pinning, Pins};
 use crate::install::{
     self, Action, Applied, Effect, Install, Ledger, Plan, Session, Step, Store, Supply, Target, diff,
 };
+use crate::threads::Threads;
 
 /// How often a run plans again because somebody else changed one of its files.
 const ATTEMPTS: usize = 20;
@@ -52,6 +53,8 @@ pub fn sync<'a>(context: &'a Context, request: &Request) -> Result<Outcome<'a>> 
                 return Err(error);
             }
         };
+        // The packs were read on many threads, and have now been dropped.
+        Threads::for_files(rendered.targets.iter().map(|target| target.output.slots().count()).sum()).reclaim_memory();
         let unapproved = unapproved(context, request, &rendered.targets)?;
         let mut plan = Plan::new(&session, ledger, pins, rendered.targets, request.on_conflict, &unapproved)?;
         if plan.steps.iter().any(Step::is_drift) || plan.targets.iter().any(|target| target.output.items.is_empty()) {

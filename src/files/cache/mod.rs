@@ -159,6 +159,11 @@ impl FileCache {
         is_settled(identity.changed_ns, self.0.started_ns)
     }
 
+    /// Makes room to learn of so many more files. A list that grows as it is filled leaves its old memory behind.
+    pub fn reserve(&self, files: usize) {
+        self.learned().reserve(files);
+    }
+
     pub fn learn(&self, identity: &Identity, facts: &Facts) {
         let Hashes { exact, lf } = facts.hashes;
         let lf = if lf == exact { None } else { Some(lf) };
@@ -166,7 +171,8 @@ impl FileCache {
     }
 
     fn remember(&self, identity: &Identity, memory: &Memory) {
-        let encoded = postcard::to_extend(memory, Vec::with_capacity(128)).expect("a vector takes any bytes");
+        let encoded =
+            postcard::to_extend(memory, Vec::with_capacity(table::ENTRY_BYTES)).expect("a vector takes any bytes");
         let stamp = Stamp::of(identity);
         self.learned().add(stamp, identity.changed_ns, &encoded);
         self.0.effort.fetch_add(effort(identity), Relaxed);

@@ -12,6 +12,9 @@ use crate::files::Stamp;
 /// A cache that another version wrote is dropped, since that version may have read headers differently.
 const MAGIC: &[u8] = concat!("g-stack file cache 7 ", env!("CARGO_PKG_VERSION"), "\n").as_bytes();
 
+/// Nearly every entry is smaller than this.
+pub const ENTRY_BYTES: usize = 128;
+
 /// The file is these, one after another, sorted by their stamps' `file`. It ends in their checksum.
 #[derive(Serialize, Deserialize)]
 struct Entry<'a> {
@@ -90,6 +93,11 @@ struct LearnedRow {
 }
 
 impl Learned {
+    pub fn reserve(&mut self, entries: usize) {
+        self.bytes.reserve_exact(entries * ENTRY_BYTES);
+        self.rows.reserve_exact(entries);
+    }
+
     pub fn add(&mut self, stamp: Stamp, changed_ns: i64, memory: &[u8]) {
         let start = self.bytes.len() as u32;
         postcard::to_io(&Entry { stamp, memory }, &mut self.bytes).expect("a vector takes any bytes");

@@ -58,8 +58,10 @@ pub fn apply(session: &mut Session, plan: &Plan, applied: &mut Applied) -> Resul
 
 fn carry_out(session: &Session, plan: &Plan) -> Result<()> {
     let store = &session.store;
-    let writing = Threads::for_files(plan.steps.iter().filter(|step| step.is_write()).count());
+    let writes = plan.steps.iter().filter(|step| step.is_write()).count();
+    let writing = Threads::for_files(writes);
     writing.reclaim_memory();
+    session.cache.reserve(writes);
     remove::remove_files(store, plan)?;
     write::write_files(session, plan)?;
     for edits in plan.file_edits(store) {

@@ -1,5 +1,7 @@
 //! The action table: a slot's fate from what is wanted, what was last written and what is on disk.
 
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -22,6 +24,7 @@ pub enum Action {
 }
 
 /// Why a slot gets its action. The action follows from the reason, so the two cannot disagree.
+/// Every slot has one, so whatever a rare reason carries is kept behind a single pointer.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reason {
     Missing,
@@ -53,10 +56,10 @@ pub enum Reason {
     NotOurs,
     /// It is the source of another file.
     OtherSource,
-    OtherPack(Box<str>),
+    OtherPack(Arc<String>),
     /// This harness shares the folder and needs other bytes.
-    OtherHarness(Box<str>),
-    Blocked(RealPath),
+    OtherHarness(Arc<String>),
+    Blocked(Box<RealPath>),
     /// The skill that it belongs to is somebody else's.
     ForeignSkill,
     /// It would have to be written, but there is only its record to go by.

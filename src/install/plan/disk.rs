@@ -18,7 +18,7 @@ pub enum Disk {
     NotInFile,
     Present(Box<Present>),
     /// This path is in the way: a file where a folder must go, a folder where a file must, or a dead link.
-    Blocked(RealPath),
+    Blocked(Box<RealPath>),
 }
 
 #[derive(Clone, Debug)]
@@ -110,14 +110,14 @@ impl<'a> Prober<'a> {
         let (mut real, is_linked) = (folder.real.join(name), folder.is_linked);
         let disk = match &folder.state {
             Folder::Absent => Disk::Absent,
-            Folder::Blocked(by) => Disk::Blocked(by.clone()),
+            Folder::Blocked(by) => Disk::Blocked(by.clone().into()),
             Folder::Present => match self.look(&mut real)? {
                 None => Disk::Absent,
                 Some(Seen { identity, is_link }) if identity.kind().is_file() => {
                     let hashes = self.hashes(&real, &identity)?;
                     Disk::Present(Box::new(Present { hashes, identity, is_linked: is_link || is_linked, value: None }))
                 }
-                Some(_) => Disk::Blocked(real.clone()),
+                Some(_) => Disk::Blocked(real.clone().into()),
             },
         };
         Ok((real, disk))

@@ -75,10 +75,10 @@ fn objection(own: &Use, wanted: &Content, other: &Use) -> Option<Reason> {
         None => other.recorded().is_none_or(|record| record.matches(&wanted.hashes())),
     };
     if other.install.pack == own.install.pack {
-        return if agrees { None } else { Some(Reason::OtherHarness(other.install.harness.as_str().into())) };
+        return if agrees { None } else { Some(Reason::OtherHarness(other.install.harness.clone().into())) };
     }
     // Two packs can share an equal entry. They never share a file, or their skills would blend.
     let can_share = agrees && own.slot.part.is_some();
     let was_first = own.recorded().is_some() && other.recorded().is_none() && other.target.is_some();
-    if can_share || was_first { None } else { Some(Reason::OtherPack(other.install.pack.as_str().into())) }
+    if can_share || was_first { None } else { Some(Reason::OtherPack(other.install.pack.clone().into())) }
 }

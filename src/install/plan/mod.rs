@@ -124,8 +124,10 @@ impl Plan {
         }
 
         let displaced = whole::displaced_files(session, &uses, &verdicts)?;
-        let mut steps = Vec::with_capacity(uses.len());
-        steps.extend(uses.into_iter().zip(verdicts).filter_map(|(used, verdict)| Step::new(used, verdict)));
+        // `collect` puts the steps in the memory of the uses, as long as a step is no larger than a use.
+        const { assert!(size_of::<Step>() <= size_of::<uses::Use>()) };
+        let mut steps: Vec<_> =
+            uses.into_iter().zip(verdicts).filter_map(|(used, verdict)| Step::new(used, verdict)).collect();
         if !displaced.is_empty() {
             steps.extend(displaced);
             steps.sort_by(|a, b| (a.target, &a.slot).cmp(&(b.target, &b.slot)));

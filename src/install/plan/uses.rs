@@ -86,11 +86,12 @@ fn list<'a>(
     target: Option<(usize, &'a Target)>,
     superseded: &'a [(Slot, Record)],
 ) {
-    let mut mentions = Vec::new();
+    let history = ledger.history(install.key());
+    let wanted_count = target.map_or(0, |(_, target)| target.output.slots().count());
+    let mut mentions = Vec::with_capacity(wanted_count + history.last().map_or(0, |recorded| recorded.files.len()));
     for (item, placed) in target.iter().flat_map(|(_, target)| target.output.items.iter().enumerate()) {
         mentions.extend(placed.slots.iter().map(|(slot, content)| (slot.clone(), Mention::Wanted(item, content))));
     }
-    let history = ledger.history(install.key());
     let mut add = |recorded: Option<&'a Install>, mention: fn(&'a Record) -> Mention<'a>| {
         mentions.extend(recorded.into_iter().flat_map(Install::records).map(|(slot, record)| (slot, mention(record))));
     };
