@@ -6,6 +6,7 @@ use std::io::{self, Read, Write};
 use anyhow::Result;
 
 use super::{Facts, Hasher, Hashes, Marks, PIECE_BYTES, RealPath, Stamp, read_in_pieces, shown};
+use crate::limits;
 use crate::platform::{self, Identity, Mode};
 
 #[derive(Debug)]
@@ -87,7 +88,7 @@ impl Blob {
             // The system can copy it without a trip through this process.
             io::copy(&mut (&file).take(seen.size), out)?;
         } else {
-            read_in_pieces(&file, &seen, |piece| {
+            read_in_pieces(&file, &seen, limits::FILE_BYTES, |piece| {
                 if let Some(hasher) = &mut hasher {
                     hasher.update(piece);
                 }

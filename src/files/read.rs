@@ -30,13 +30,14 @@ pub(super) fn read_as_seen(file: &File, seen: &Identity, limit: u64) -> io::Resu
     Ok(bytes)
 }
 
-/// Like [`read_as_seen`], for a pack's file that is not to be held whole.
+/// Like [`read_as_seen`], for a file that is not to be held whole.
 pub(super) fn read_in_pieces(
     file: &File,
     seen: &Identity,
+    limit: u64,
     mut take: impl FnMut(&[u8]) -> io::Result<()>,
 ) -> io::Result<()> {
-    admit(seen, limits::FILE_BYTES)?;
+    admit(seen, limit)?;
     let mut reader = BufReader::with_capacity(PIECE_BYTES.min(seen.size) as usize, file.take(seen.size));
     while let piece @ [_, ..] = reader.fill_buf()? {
         let length = piece.len();
@@ -63,24 +64,18 @@ pub fn read_optional(path: &Utf8Path, limit: u64) -> Result<Option<Vec<u8>>> {
 
 /// Whether a file can be read and has just these bytes. It is never held whole.
 pub fn holds(path: &Utf8Path, bytes: &[u8]) -> bool {
-    let compare = || {
-        let file = platform::without_blocking().read(true).open(path)?;
-        let seen = Identity::of_open(&file)?;
-        if !seen.kind().is_file() || seen.size != bytes.len() as u64 {
-            return Ok(false);
+    let mut rest = bytes;
+    let compare = |piece: &[u8]| {
+        // With musl, `starts_with` compares one byte at a time.
+        if !memchr::arch::all::is_prefix(rest, piece) {
+            return Err(io::ErrorKind::InvalidData.into());
         }
-        let (mut reader, mut piece) = (file, vec![0; bytes.len().min(PIECE_BYTES as usize)]);
-        for expected in bytes.chunks(PIECE_BYTES as usize) {
-            let piece = &mut piece[..expected.len()];
-            reader.read_exact(piece)?;
-            // With musl, `==` compares one byte at a time.
-            if !memchr::arch::all::is_equal(piece, expected) {
-                return Ok(false);
-            }
-        }
-        io::Result::Ok(true)
+        rest = &rest[piece.len()..];
+        Ok(())
     };
-    compare().unwrap_or(false)
+    let Ok(file) = platform::without_blocking().read(true).open(path) else { return false };
+    let Ok(seen) = Identity::of_open(&file) else { return false };
+    seen.size == bytes.len() as u64 && read_in_pieces(&file, &seen, seen.size, compare).is_ok() && rest.is_empty()
 }
 
 /// Reads a file that the user named, or stdin for [`STDIN`].

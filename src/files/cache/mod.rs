@@ -136,7 +136,7 @@ impl FileCache {
         let is_page = is_page || read_header.is_some();
         let (facts, bytes) = if identity.size > PIECE_BYTES && !is_page {
             let mut hasher = Hasher::default();
-            read_in_pieces(&file, identity, |piece| {
+            read_in_pieces(&file, identity, limits::FILE_BYTES, |piece| {
                 hasher.update(piece);
                 Ok(())
             })?;
