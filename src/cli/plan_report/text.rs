@@ -22,8 +22,7 @@ const NAMED_FILES: usize = 3;
 struct Line<'a> {
     /// The item's folder, or its file, as it is shown.
     place: String,
-    reason: &'a Reason,
-    /// Each with its index in the plan.
+    /// Each with its index in the plan. The first gives the line its reason.
     steps: Vec<(usize, &'a Step)>,
     /// Whether those are all the item's steps.
     is_whole: bool,
@@ -132,10 +131,11 @@ impl Writer<'_> {
         // For each action, how many lines had a usual reason, and how many of those are only counted.
         let (mut usual, mut unnamed) = (BTreeMap::new(), BTreeMap::new());
         for line in lines(outcome, at, paths).iter().filter(|line| is_named(line.steps[0].1)) {
-            let action = line.reason.action();
+            let reason = &line.steps[0].1.reason;
+            let (action, is_usual) = (reason.action(), explain_if_unusual(reason).is_none());
             let so_far = usual.entry(action).or_insert(0);
-            *so_far += usize::from(explain_if_unusual(line.reason).is_none());
-            if names_all || *so_far <= NAMED || explain_if_unusual(line.reason).is_some() {
+            *so_far += usize::from(is_usual);
+            if names_all || *so_far <= NAMED || !is_usual {
                 self.write_line(outcome, paths, &subject(line, paths), &line.steps)?;
             } else {
                 *unnamed.entry(action).or_insert(0) += 1;
@@ -258,10 +258,10 @@ fn lines<'a>(outcome: &'a Outcome, target: usize, paths: &Paths) -> Vec<Line<'a>
                 by_reason.entry(&step.reason).or_default().push((index, step));
             }
         }
-        for (reason, steps) in by_reason {
+        for steps in by_reason.into_values() {
             let place =
                 folder_of(steps[0].1).map_or_else(|| paths.file(steps[0].1), |folder| join(&paths.root, folder));
-            lines.push(Line { place, reason, is_whole: steps.len() == of_item.len(), steps });
+            lines.push(Line { place, is_whole: steps.len() == of_item.len(), steps });
         }
     }
     lines
